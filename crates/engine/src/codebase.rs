@@ -5,11 +5,13 @@
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
+    ops::ControlFlow,
     sync::{Arc, Mutex, MutexGuard},
 };
 
-use hermit_core::{Change, FileDiff, RepoPath, Sha, Side, anchor::Source};
-use hermit_repo::{Entry, EntryKind, Error, MAX_FILE_BYTES, Repository};
+use bstr::ByteSlice;
+use hermit_core::{Change, FileDiff, RepoPath, Side, anchor::Source};
+use hermit_repo::{Blob, BlobId, Error, Repository};
 use hermit_syntax::Language;
 use tokio::sync::OnceCell;
 
@@ -21,8 +23,9 @@ use crate::{
     words::may_define,
 };
 
-const MAX_SCANNED_BYTES: u64 = 2 << 30;
+const MAX_SCANNED_BYTES: usize = 2 << 30;
 const MAX_FILES_A_WORD: usize = 1000;
+const SPARE_FILES_A_WORD: usize = 100;
 const MAX_LINES_A_FILE: usize = 200;
 /// Past this the files that were read are forgotten, and read again when they are wanted.
 const MAX_CACHED_BYTES: usize = 32 << 20;
@@ -39,8 +42,7 @@ pub struct Codebase<'a> {
 
 struct Listing {
     /// In the order of their paths.
-    blobs: Vec<(Arc<RepoPath>, Sha)>,
-    /// Nothing was left out for the limit, and no code for being absent from a partial clone.
+    blobs: Vec<(Arc<RepoPath>, BlobId)>,
     is_whole: bool,
 }
 
@@ -144,13 +146,16 @@ impl<'a> Codebase<'a> {
             let place = |path: &RepoPath| {
                 blobs.binary_search_by_key(&path.as_bytes(), |it| it.0.as_bytes())
             };
-            let wanted = wanted.into_iter().filter_map(|&it| Some((it, &blobs[place(it).ok()?].1)));
-            let (paths, ids): (Vec<_>, Vec<_>) = wanted.map(|(path, id)| (path, Some(id))).unzip();
-            for (path, text) in paths.into_iter().zip(self.repository.texts(&ids).await?) {
-                if !text.contains('\0') {
-                    files.insert(path, self.keep(SourceFile::new(path.clone(), text)));
+            let wanted = wanted.into_iter().filter_map(|&it| Some((it, blobs[place(it).ok()?].1)));
+            let (paths, ids): (Vec<_>, Vec<_>) = wanted.unzip();
+            let keep = |index: usize, blob: Blob| {
+                if let Some(text) = text_of(blob) {
+                    let file = SourceFile::new(paths[index].clone(), text.to_str_lossy().into());
+                    files.insert(paths[index], self.keep(file));
                 }
-            }
+                ControlFlow::Continue(())
+            };
+            self.repository.visit(ids, keep).await.map(drop)?;
         }
         Ok(paths.iter().filter_map(|path| files.get(path).cloned()).collect())
     }
@@ -168,44 +173,43 @@ impl<'a> Codebase<'a> {
     async fn scan(&self, words: &[&str]) -> Result<Vec<Found>, Error> {
         let listing = self.listing().await?;
         let finder = Finder::new(words);
-        let nothing = || Found { mentions: Vec::new(), is_cut: !listing.is_whole };
-        let mut all: Vec<_> = words.iter().map(|_| nothing()).collect();
-        let visit = |index: usize, text: &[u8]| {
-            if memchr::memchr(0, text).is_some() {
-                return;
-            }
+        let mut all: Vec<_> = words.iter().map(|_| Found::default()).collect();
+        let (mut bytes, mut lacks_code) = (0, false);
+        let visit = |index: usize, blob: Blob| {
             let (path, mut line, mut counted) = (&listing.blobs[index].0, 1, 0);
+            lacks_code |=
+                matches!(blob, Blob::Absent) && Language::of(&path.to_string(), "").is_some();
+            if let Blob::Content(content) = blob {
+                bytes += content.len();
+            }
+            let text = text_of(blob).unwrap_or_default();
             for (word, place) in finder.find(text) {
                 line += memchr::memchr_iter(b'\n', &text[counted..place.start]).count() as u32;
                 counted = place.start;
                 all[word].add(path, line, || may_define(text, place.clone()));
             }
+            if bytes > MAX_SCANNED_BYTES {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
         };
-        self.repository.visit(listing.blobs.iter().map(|(_, id)| id), visit).await?;
+        let end = self.repository.visit(listing.blobs.iter().map(|(_, id)| *id), visit).await?;
+        for found in &mut all {
+            found.keep_first();
+            found.is_cut |= !listing.is_whole || lacks_code || end.is_break();
+        }
         Ok(all)
     }
 
     async fn listing(&self) -> Result<&Listing, Error> {
         let list = async || {
-            let mut entries = self.repository.all_entries(self.change.new_tree()).await?;
-            entries.retain(|Entry { path, kind, .. }| {
-                *kind == EntryKind::File
-                    && !(self.selection.hides(path) || is_lock_file(path) || is_media(path))
-            });
-            let is_code = |entry: &Entry| Language::of(&entry.path.to_string(), "").is_some();
-            let mut is_whole = !entries.iter().any(|it| it.size == Entry::ABSENT && is_code(it));
-            let mut bytes = 0;
-            entries.retain(|entry| entry.size <= MAX_FILE_BYTES);
-            entries.retain(|entry| {
-                bytes += entry.size;
-                bytes <= MAX_SCANNED_BYTES
-            });
-            is_whole &= bytes <= MAX_SCANNED_BYTES;
-            let mut blobs: Vec<_> =
-                entries.into_iter().map(|it| (Arc::new(it.path), it.id)).collect();
-            // Git lists them so, unless a tree is malformed.
-            blobs.sort_by(|a, b| a.0.as_bytes().cmp(b.0.as_bytes()));
-            Ok(Listing { blobs, is_whole })
+            let is_wanted = |path: &RepoPath| {
+                !(self.selection.hides(path) || is_lock_file(path) || is_media(path))
+            };
+            let files = self.repository.files(self.change.new_tree(), is_wanted).await?;
+            let blobs = files.all.into_iter().map(|(path, id)| (Arc::new(path), id)).collect();
+            Ok(Listing { blobs, is_whole: files.is_whole })
         };
         self.listing.get_or_try_init(list).await
     }
@@ -215,11 +219,26 @@ impl<'a> Codebase<'a> {
     }
 }
 
+fn text_of(blob: Blob<'_>) -> Option<&[u8]> {
+    let Blob::Content(content) = blob else { return None };
+    memchr::memchr(0, content).is_none().then_some(content)
+}
+
 impl Found {
+    /// Files come in any order, and those that are kept must not depend on it.
+    fn keep_first(&mut self) {
+        self.mentions.sort_by(|a, b| a.path.as_bytes().cmp(b.path.as_bytes()));
+        self.is_cut |= self.mentions.len() > MAX_FILES_A_WORD;
+        self.mentions.truncate(MAX_FILES_A_WORD);
+    }
+
     fn add(&mut self, path: &Arc<RepoPath>, line: u32, may_define: impl Fn() -> bool) {
         if !self.mentions.last().is_some_and(|last| Arc::ptr_eq(&last.path, path)) {
-            if self.mentions.len() == MAX_FILES_A_WORD {
-                self.is_cut = true;
+            if self.mentions.len() == MAX_FILES_A_WORD + SPARE_FILES_A_WORD {
+                self.keep_first();
+            }
+            if self.is_cut && path.as_bytes() > self.mentions[MAX_FILES_A_WORD - 1].path.as_bytes()
+            {
                 return;
             }
             let path = Arc::clone(path);

@@ -54,7 +54,7 @@ impl Guidance {
             all.filter(|(_, file)| covers(&file.diff.path)).map(|(index, _)| index).collect()
         };
         let paths: Vec<_> = selection.reviewable.iter().map(|file| &file.diff.path).collect();
-        let mut policies = repository.folders_with(&change.base_tip, policy_path, &paths).await?;
+        let mut policies = repository.folders_with(&change.base_tip, policy_path, &paths)?;
         let root = match policies.remove("") {
             true => repository.document(&change.base_tip, policy_path).await?,
             false => None,

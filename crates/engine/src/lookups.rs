@@ -157,7 +157,7 @@ impl LookUps<'_> {
         let path = tidy(given)?;
         let tree =
             if version == Version::Old { &self.codebase.change.merge_base } else { self.head() };
-        let entries = self.codebase.repository.entries(tree, &path).await.map_err(failed)?;
+        let entries = self.codebase.repository.entries(tree, &path).map_err(failed)?;
         let Some(entry) = entries.first() else {
             // A changed file may be known by its other name, or by one that cannot be typed.
             let index = self.names.file(given).ok_or("There is no such file.")?;
@@ -207,7 +207,7 @@ impl LookUps<'_> {
             return Err("Give text from one line.".into());
         }
         // Otherwise a mistyped path would pass for a name that nothing uses.
-        if self.codebase.repository.entries(self.head(), &path).await.map_err(failed)?.is_empty() {
+        if self.codebase.repository.entries(self.head(), &path).map_err(failed)?.is_empty() {
             return Err("There is no such file or folder.".into());
         }
         let is_shown = |path: &RepoPath| !self.codebase.selection.hides(path);
@@ -223,7 +223,7 @@ impl LookUps<'_> {
         large.dedup();
         for path in large.into_iter().take(MAX_LARGE_FILES) {
             let repository = self.codebase.repository;
-            let entries = repository.entries(self.head(), path).await.map_err(failed)?;
+            let entries = repository.entries(self.head(), path).map_err(failed)?;
             for entry in entries.into_iter().filter(|entry| entry.size <= MAX_SEARCHED_BYTES) {
                 let text = repository.texts(&[Some(&entry.id)]).await.map_err(failed)?.concat();
                 files.push(SourceFile::new(entry.path, text).into());
@@ -285,8 +285,7 @@ impl LookUps<'_> {
     async fn list(&self, path: Option<&str>) -> Found {
         let path = tidy(path.unwrap_or(""))?;
         let folder = if path.is_empty() { path } else { path + "/" };
-        let entries =
-            self.codebase.repository.entries(self.head(), &folder).await.map_err(failed)?;
+        let entries = self.codebase.repository.entries(self.head(), &folder).map_err(failed)?;
         let lines = entries.iter().map(|entry| {
             let kind = match entry.kind {
                 EntryKind::File => "",

@@ -14,11 +14,8 @@ use crate::{Options, explain::Explanation};
 
 /// Only a plain file of the exact name counts, since that is all that a master can ask a forge for.
 pub async fn read(repository: &Repository, change: &Change) -> Result<Config, Error> {
-    let entries = repository.entries(&change.base_tip, "").await?;
-    let alike =
-        entries.iter().filter(|it| it.path.as_bytes().eq_ignore_ascii_case(FILE.as_bytes()));
     let resolve = |file| Config::resolve(&change.brief.operator, file);
-    let Some(entry) = alike.max_by_key(|it| it.path.as_str() == Some(FILE)) else {
+    let Some(entry) = repository.entry_like(&change.base_tip, FILE)? else {
         return Ok(resolve(None));
     };
     let obstacle = match entry.kind == EntryKind::File && entry.path.as_str() == Some(FILE) {
@@ -32,7 +29,7 @@ pub async fn read(repository: &Repository, change: &Change) -> Result<Config, Er
     // Of a file that is too large only that counts, and the fetch may have left it out.
     let mut bytes = vec![b' '; MAX_FILE_BYTES + 1];
     if entry.size <= MAX_FILE_BYTES as u64 {
-        repository.visit([&entry.id], |_, all: &[u8]| bytes = all.to_vec()).await?;
+        bytes = repository.contents([&entry.id]).await?.concat();
     }
     Ok(resolve(Some(&bytes)))
 }

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use hermit_core::{RepoPath, Sha};
 
-use crate::{Error, Repository, tree::folders_above};
+use crate::{Entry, Error, MAX_FILE_BYTES, Repository, snapshot::Snapshot, tree::folders_above};
 
 const NAMES: [&str; 4] = ["linguist-generated", "gitlab-generated", "linguist-vendored", "diff"];
 
@@ -51,13 +51,8 @@ impl Repository {
         commit: &Sha,
         paths: &[&RepoPath],
     ) -> Result<bool, Error> {
-        let folders = folders_above(paths);
-        let files: Vec<_> =
-            folders.iter().map(|folder| [folder, &b".gitattributes"[..]].concat()).collect();
-        let names = files.iter().map(|file| [commit.as_str().as_bytes(), b":", file].concat());
-        let found = files.iter().zip(self.look_up(names).await?);
-        let found: Vec<_> = found.filter_map(|(file, blob)| Some((file, blob?.id))).collect();
-        let contents = self.contents(found.iter().map(|(_, id)| id)).await?;
+        let files = self.attribute_files(commit, paths)?;
+        let contents = self.contents(files.iter().map(|file| &file.id)).await?;
         // Most only set line endings. `binary` is git's own macro for `-diff`.
         let matters =
             |text: &Vec<u8>| NAMES.iter().chain(&["binary"]).any(|it| text.contains_str(it));
@@ -65,16 +60,25 @@ impl Repository {
             return Ok(false);
         }
         let mut entries = Vec::new();
-        for ((file, id), content) in found.into_iter().zip(contents) {
+        for (Entry { path, id, .. }, content) in files.into_iter().zip(contents) {
             // Git skips a byte-order mark in a working tree's file, but not in the index's.
             let id = match content.strip_prefix("\u{FEFF}".as_bytes()) {
                 Some(bare) => self.git.feed(&["hash-object", "-w", "--stdin"], bare).await?,
                 None => id.as_str().into(),
             };
-            entries.extend([b"100644 ", id.trim_ascii(), b"\t", file, b"\0"].concat());
+            entries.extend([b"100644 ", id.trim_ascii(), b"\t", path.as_bytes(), b"\0"].concat());
         }
         self.git.feed(&["update-index", "-z", "--index-info"], &entries).await?;
         Ok(true)
+    }
+
+    fn attribute_files(&self, commit: &Sha, paths: &[&RepoPath]) -> Result<Vec<Entry>, Error> {
+        let (mut snapshot, mut files) = (Snapshot::of(self, commit)?, Vec::new());
+        for folder in folders_above(paths) {
+            let file = snapshot.follow(&[folder, b".gitattributes"].concat())?;
+            files.extend(file.filter(|it| it.size <= MAX_FILE_BYTES));
+        }
+        Ok(files)
     }
 }
 

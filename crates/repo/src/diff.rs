@@ -47,9 +47,8 @@ impl Entry {
 }
 
 impl EntryKind {
-    pub(crate) fn of_mode(mode: &str) -> Self {
+    fn of_mode(mode: &str) -> Self {
         match mode {
-            "040000" => Self::Folder,
             "120000" => Self::Symlink,
             "160000" => Self::Submodule,
             _ => Self::File,
@@ -86,13 +85,9 @@ impl Repository {
         let entries = files.iter().flat_map(ChangedFile::entries);
         let blobs = entries.filter(|entry| entry.kind != EntryKind::Submodule);
         let blobs = Vec::from_iter(HashSet::<Sha>::from_iter(blobs.map(|it| it.id.clone())));
-        let found = self.look_up(blobs.iter().map(Sha::as_str)).await?;
-        let sizes = found.into_iter().map(|it| it.map_or(self.size_of_missing(), |it| it.size));
-        let sizes: HashMap<_, _> = blobs.iter().zip(sizes).collect();
+        let sizes: HashMap<_, _> = blobs.iter().zip(self.sizes(&blobs).await?).collect();
         if sizes.values().any(|size| *size == Entry::ABSENT) {
-            let missing = "the repository lacks some of the change's content; in a partial clone, \
-                           running `git diff BASE...HEAD` once fetches it";
-            return Err(Error::Usage(missing.into()));
+            return Err(Error::incomplete());
         }
         let left_out = blobs.iter().filter(|id| sizes[id] == Entry::LEFT_OUT);
         self.stand_in_for(&Vec::from_iter(left_out)).await?;

@@ -56,14 +56,6 @@ impl Git {
             .env("GIT_NO_REPLACE_OBJECTS", "1")
     }
 
-    /// For reading each object once. By default git keeps all that it has mapped or unpacked.
-    pub fn sparing(&self) -> Self {
-        (self.clone())
-            .config("core.packedGitWindowSize", "256k")
-            .config("core.packedGitLimit", "2m")
-            .config("core.deltaBaseCacheLimit", "1m")
-    }
-
     pub fn env(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
         self.env.push((name, value.into()));
         self

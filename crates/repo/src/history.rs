@@ -99,7 +99,7 @@ impl History {
 
     /// `None` if the commit has no such file, or one that is too large to review.
     pub async fn text(&self, commit: &Sha, path: &RepoPath) -> Result<Option<String>, Error> {
-        let Some(blob) = self.blob(commit, path).await? else { return Ok(None) };
+        let Some(blob) = self.blob(commit, path)? else { return Ok(None) };
         Ok(self.repository.texts(&[Some(&blob)]).await?.pop())
     }
 
@@ -109,7 +109,7 @@ impl History {
         (old_commit, old_path): (&Sha, &RepoPath),
         (new_commit, new_path): (&Sha, &RepoPath),
     ) -> Result<Option<Vec<Hunk>>, Error> {
-        let pair = (self.blob(old_commit, old_path).await?, self.blob(new_commit, new_path).await?);
+        let pair = (self.blob(old_commit, old_path)?, self.blob(new_commit, new_path)?);
         let (Some(old), Some(new)) = &pair else { return Ok(None) };
         let diff = ["diff", "--full-index", "--unified=1", old.as_str(), new.as_str()];
         let output = self.repository.git.run(&diff).await?;
@@ -149,9 +149,9 @@ impl History {
         Ok(records.map(origin).collect())
     }
 
-    async fn blob(&self, commit: &Sha, path: &RepoPath) -> Result<Option<Sha>, Error> {
+    fn blob(&self, commit: &Sha, path: &RepoPath) -> Result<Option<Sha>, Error> {
         let Some(path) = path.as_str().filter(|it| !it.is_empty()) else { return Ok(None) };
-        let entry = self.repository.entries(commit, path).await?.into_iter().next();
+        let entry = self.repository.entries(commit, path)?.into_iter().next();
         Ok(entry
             .filter(|it| it.kind == EntryKind::File && it.size <= MAX_FILE_BYTES)
             .map(|it| it.id))

@@ -19,13 +19,6 @@ impl Repository {
         if self.is_fetched { Entry::LEFT_OUT } else { Entry::ABSENT }
     }
 
-    /// Whether a name such as `COMMIT:PATH`, which is in its tree, leads to a blob that was left out.
-    pub(crate) async fn is_left_out(&self, name: &str) -> Result<bool, Error> {
-        let args = ["cat-file", "--batch-check", "--follow-symlinks"];
-        let line = format!("{name}\n");
-        Ok(self.is_fetched && self.git.feed(&args, line.as_bytes()).await?.ends_with(b" missing\n"))
-    }
-
     /// Git cannot compare trees that differ in a blob that it lacks. From now on,
     /// [`with_stand_ins`](Self::with_stand_ins) takes each of these for empty. It keeps its id, so
     /// a rename without edits is still found.

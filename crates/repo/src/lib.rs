@@ -14,6 +14,9 @@ mod local;
 mod objects;
 mod patch;
 mod remote;
+mod search;
+mod snapshot;
+mod store;
 mod tree;
 mod trial;
 
@@ -22,9 +25,11 @@ pub use diff::{ChangedFile, Entry, EntryKind, MAX_FILE_BYTES};
 pub use git::TRUST_VARIABLES;
 pub use history::{Commit, History, Origin};
 pub use local::{Revisions, is_tracked};
+pub use objects::{Blob, BlobId};
 pub use patch::{LEAST_LINE_BYTES, Patch};
 pub use remote::Remote;
-pub use tree::Hit;
+pub use search::Hit;
+pub use tree::Files;
 pub use trial::git_version;
 
 use std::fs;
@@ -34,6 +39,7 @@ use crate::git::Git;
 pub struct Repository {
     git: Git,
     folder: tempfile::TempDir,
+    hash: gix_hash::Kind,
     /// Then a blob that it lacks was left out for its size.
     is_fetched: bool,
 }
@@ -51,11 +57,19 @@ pub enum Error {
     Fetch { hint: &'static str, message: String },
     #[error("git's {0} could not be parsed")]
     Unparsable(&'static str),
+    #[error("the repository's objects could not be read; `git fsck` tells whether it is damaged")]
+    Objects(#[from] gix_error::Error),
     #[error("a scratch file could not be read or written: {0}")]
     Io(#[from] std::io::Error),
 }
 
 impl Error {
+    fn incomplete() -> Self {
+        let missing = "the repository lacks some of the change's content; in a partial clone, \
+                       running `git diff BASE...HEAD` once fetches it";
+        Self::Usage(missing.into())
+    }
+
     /// The cause without git's own words, which may name hosts and folders.
     pub fn publishable(&self) -> String {
         match self {
@@ -68,6 +82,7 @@ impl Error {
     pub fn detailed(&self) -> String {
         match self {
             Self::Fetch { message, .. } => format!("{self} ({message})"),
+            Self::Objects(cause) => format!("{self} ({cause})"),
             other => other.to_string(),
         }
     }
@@ -91,6 +106,7 @@ impl Repository {
              [extensions]\nobjectFormat = {object_format}\n"
         );
         fs::write(folder.path().join("config"), config)?;
-        Ok(Self { git: Git::isolated(folder.path()), folder, is_fetched: false })
+        let hash = object_format.parse().map_err(|_| Error::Unparsable("object format"))?;
+        Ok(Self { git: Git::isolated(folder.path()), folder, hash, is_fetched: false })
     }
 }

@@ -1,115 +1,110 @@
 //! Looks around in one commit's files.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::ControlFlow};
 
 use bstr::ByteSlice;
-use hermit_core::{RepoPath, Sha};
-use tokio::io::{AsyncBufReadExt, BufReader};
+use hermit_core::{RepoPath, Sha, text};
 
-use crate::{Entry, EntryKind, Error, Repository, git::failure};
+use crate::{
+    BlobId, Entry, EntryKind, Error, MAX_FILE_BYTES, Repository,
+    snapshot::{MAX_PATH_BYTES, Snapshot, items},
+    store::Store,
+};
 
-/// With more names of folders than this, it is as quick to list the whole tree.
-const MAX_NAMED_BYTES: usize = 8 << 10;
+/// A few trees that name each other many times stand for any number of files.
+const MAX_LISTED_ENTRIES: usize = 2_000_000;
+const MAX_LISTED_PATH_BYTES: usize = 256 << 20;
 
-/// A line that holds what was searched for.
-pub struct Hit {
-    pub path: RepoPath,
-    pub line: u32,
+/// The plain files of a commit, in the order of their paths.
+pub struct Files {
+    pub all: Vec<(RepoPath, BlobId)>,
+    /// No limit has cut the list short.
+    pub is_whole: bool,
 }
 
 impl Repository {
     /// The entry at `path` or, if that is empty or ends in a slash, the entries of that folder.
-    pub async fn entries(&self, tree: &Sha, path: &str) -> Result<Vec<Entry>, Error> {
-        self.list(&["ls-tree", "-z", "--long", tree.as_str(), "--", or_root(path)]).await
+    pub fn entries(&self, tree: &Sha, path: &str) -> Result<Vec<Entry>, Error> {
+        let (above, wanted) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+        let mut snapshot = Snapshot::of(self, tree)?;
+        let folder = snapshot.folder(above.as_bytes())?;
+        let named =
+            folder.iter().filter(|(name, _)| wanted.is_empty() || *name == wanted.as_bytes());
+        named.map(|(name, item)| snapshot.entry([above.as_bytes(), name].concat(), *item)).collect()
     }
 
-    /// Those of every folder.
-    pub async fn all_entries(&self, tree: &Sha) -> Result<Vec<Entry>, Error> {
-        self.list(&["ls-tree", "-r", "-z", "--long", tree.as_str()]).await
+    /// The entry at `path`, or else one whose name differs from it in letter case alone.
+    pub fn entry_like(&self, tree: &Sha, path: &str) -> Result<Option<Entry>, Error> {
+        Snapshot::of(self, tree)?.entry_like(path.as_bytes())
     }
 
-    /// The folders that hold a file at `path`, in any letter case: at least those above the `files`.
-    /// Each ends in a slash, but for the root, which is empty.
-    pub async fn folders_with(
+    /// A file that people write, such as a policy, with LF line endings. Its name may be in any
+    /// letter case, and it may be a symlink to another file of the commit.
+    pub async fn document(&self, commit: &Sha, path: &str) -> Result<Option<String>, Error> {
+        let Some(named) = self.entry_like(commit, path)? else { return Ok(None) };
+        let file = Snapshot::of(self, commit)?.follow(named.path.as_bytes())?;
+        let Some(file) = file.filter(|it| it.size != Entry::ABSENT) else { return Ok(None) };
+        if file.size > MAX_FILE_BYTES {
+            let (name, limit) = (named.path, MAX_FILE_BYTES >> 20);
+            return Err(Error::Usage(format!("{name} is over {limit} MiB")));
+        }
+        Ok(Some(text::from_saved(&self.contents([&file.id]).await?.concat())))
+    }
+
+    /// The folders above the `files` that hold something [like](Self::entry_like) `path`. Each ends
+    /// in a slash, but for the root, which is empty.
+    pub fn folders_with(
         &self,
         tree: &Sha,
         path: &str,
         files: &[&RepoPath],
     ) -> Result<BTreeSet<String>, Error> {
-        let above = folders_above(files);
-        let is_few = above.iter().map(|it| it.len() + path.len()).sum::<usize>() <= MAX_NAMED_BYTES;
-        let inner = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
-        let named = above.iter().filter(|_| is_few).filter_map(|it| it.to_str().ok());
-        let named: Vec<_> = named.map(|folder| format!("{folder}{inner}")).collect();
-        let mut args = vec!["ls-tree", "-z", "--name-only"];
-        args.extend((!is_few).then_some("-r"));
-        args.extend([tree.as_str(), "--"].into_iter().chain(named.iter().map(|it| or_root(it))));
-        let listing = self.git.run(&args).await?;
-        let folder = |name: &[u8]| {
-            let (folder, rest) = name.split_at(name.len().checked_sub(path.len())?);
-            let fits = (folder.is_empty() || folder.ends_with(b"/"))
-                && rest.eq_ignore_ascii_case(path.as_bytes());
-            Some(folder.to_str().ok().filter(|it| fits && !it.contains('\n'))?.to_owned())
-        };
-        Ok(listing.split_str("\0").filter_map(folder).collect())
+        let (mut snapshot, mut found) = (Snapshot::of(self, tree)?, BTreeSet::new());
+        for folder in folders_above(files).into_iter().filter_map(|it| it.to_str().ok()) {
+            if snapshot.entry_like(format!("{folder}{path}").as_bytes())?.is_some() {
+                found.insert(folder.to_owned());
+            }
+        }
+        Ok(found)
     }
 
-    async fn list(&self, args: &[&str]) -> Result<Vec<Entry>, Error> {
-        let listing = self.git.sparing().run(args).await?;
-        let entry = |record: &[u8]| {
-            let (facts, path) = record.split_once_str("\t")?;
-            let mut facts = facts.to_str().ok()?.split_ascii_whitespace();
-            let (mode, id, size) = (facts.next()?, facts.nth(1)?, facts.next()?);
-            let unknown = if size == "-" { Entry::ABSENT } else { self.size_of_missing() };
-            let (path, size) = (RepoPath::new(path), size.parse().unwrap_or(unknown));
-            Some(Entry { path, id: id.parse().ok()?, kind: EntryKind::of_mode(mode), size })
-        };
-        let records = listing.split_str("\0").filter(|record| !record.is_empty());
-        records.map(|record| entry(record).ok_or(Error::Unparsable("list of files"))).collect()
-    }
-
-    /// The first `limit` lines that hold `text`, in the text files under `path` that are `wanted`.
-    /// Also whether a file was passed over because the fetch left it out.
-    pub async fn search(
+    /// Those that are `wanted`. The shallowest are listed first, and so kept past a limit.
+    pub async fn files(
         &self,
         tree: &Sha,
-        text: &str,
-        path: &str,
         wanted: impl Fn(&RepoPath) -> bool,
-        limit: usize,
-    ) -> Result<(Vec<Hit>, bool), Error> {
-        let args = ["grep", "-zInF", "-e", text, tree.as_str(), "--", or_root(path)];
-        let mut child = self.git.spawn(&args)?;
-        let mut output = BufReader::new(child.stdout.take().expect("stdout is piped"));
-        let errors = child.stderr.take().expect("stderr is piped");
-        let mut field = async |end| {
-            let mut bytes = Vec::new();
-            output.read_until(end, &mut bytes).await.map(|_| bytes.pop().map(|_| bytes))
-        };
-        let read = async {
-            let mut hits = Vec::new();
-            while let (Some(name), Some(line), Some(_text)) =
-                (field(0).await?, field(0).await?, field(b'\n').await?)
-            {
-                let path = name.split_once_str(":").map(|(_, path)| RepoPath::new(path));
-                let line = line.to_str().ok().and_then(|line| line.parse().ok());
-                let (path, line) = path.zip(line).ok_or(Error::Unparsable("search"))?;
-                if wanted(&path) {
-                    hits.push(Hit { path, line });
+    ) -> Result<Files, Error> {
+        let mut level = vec![(Vec::new(), Snapshot::of(self, tree)?.root)];
+        let (mut all, mut is_whole, mut entries, mut bytes) = (Vec::new(), true, 0, 0);
+        while !level.is_empty() {
+            let (paths, ids): (Vec<_>, Vec<_>) = level.drain(..).unzip();
+            let list = |store: &mut Store, index: usize| {
+                for (name, item) in items(store, ids[index])? {
+                    let slash: &[u8] = if item.kind == EntryKind::Folder { b"/" } else { b"" };
+                    let path = [&paths[index], name, slash].concat();
+                    (entries, bytes) = (entries + 1, bytes + path.len());
+                    if entries > MAX_LISTED_ENTRIES || bytes > MAX_LISTED_PATH_BYTES {
+                        return Ok(ControlFlow::Break(()));
+                    }
+                    match item.kind {
+                        _ if path.len() > MAX_PATH_BYTES => is_whole = false,
+                        EntryKind::Folder => level.push((path, item.id)),
+                        EntryKind::File => {
+                            let path = Some(RepoPath::new(path)).filter(&wanted);
+                            all.extend(path.map(|path| (path, BlobId(item.id))));
+                        }
+                        EntryKind::Symlink | EntryKind::Submodule => {}
+                    }
                 }
-                if hits.len() == limit {
-                    child.start_kill()?;
-                    break;
-                }
+                Ok(ControlFlow::Continue(()))
+            };
+            if self.each_object(&ids, list).await?.is_break() {
+                is_whole = false;
+                break;
             }
-            Ok(hits)
-        };
-        let (hits, (passed_over, errors)) = tokio::try_join!(read, self.sort_complaints(errors))?;
-        // Finding nothing is a failure to git, and a silent one.
-        if hits.len() < limit && !child.wait().await?.success() && !errors.is_empty() {
-            return Err(failure("grep", &errors));
         }
-        Ok((hits, passed_over))
+        all.sort_by(|a, b| a.0.as_bytes().cmp(b.0.as_bytes()));
+        Ok(Files { all, is_whole })
     }
 }
 
@@ -117,13 +112,9 @@ impl Repository {
 pub(crate) fn folders_above<'a>(paths: &[&'a RepoPath]) -> BTreeSet<&'a [u8]> {
     let folders = paths.iter().map(|path| path.as_bytes());
     let folders = folders.flat_map(|path| path.find_iter("/").map(move |slash| &path[..=slash]));
-    // Git would take the first for two names, and the others as relative to a working tree.
+    // Such a name would break a line of a prompt, or pass for another folder.
     let usable = |folder: &&[u8]| {
         !folder.contains(&b'\n') && !folder.split_str("/").any(|part| matches!(part, b"." | b".."))
     };
     folders.filter(usable).chain([&b""[..]]).collect()
-}
-
-fn or_root(path: &str) -> &str {
-    if path.is_empty() { "." } else { path }
 }
