@@ -48,6 +48,11 @@ pub fn is_hazard(character: char) -> bool {
 
 /// Lines of text with each hazard spelled out, such as `\u{1b}`.
 pub fn printable(text: &str) -> String {
+    // Nearly all text is so, and this is many times quicker to find out.
+    let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) | (byte == b'\n') | (byte == b'\t');
+    if text.bytes().fold(true, |all, byte| all & is_plain(byte)) {
+        return text.to_owned();
+    }
     spell_out(&text.replace("\r\n", "\n"), is_hazard)
 }
 

@@ -37,7 +37,7 @@ const TEMPLATE_TOKENS: &[&str] = &[
 pub fn defuse(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     let mut copied = 0;
-    for (start, _) in text.match_indices(['<', '[', ']']) {
+    for start in memchr::memchr3_iter(b'<', b'[', b']', text.as_bytes()) {
         if begins_with_token(&text[start..]) {
             safe.push_str(&text[copied..=start]);
             safe.push(ZERO_WIDTH_SPACE);

@@ -19,7 +19,7 @@ use std::{
 
 use hermit_core::{Position, RepoPath};
 use hermit_repo::Error;
-use hermit_syntax::Language;
+use hermit_syntax::{Focus, Language};
 use importers::Move;
 pub use importers::review_risky_renames;
 use symbols::Symbols;
@@ -102,8 +102,8 @@ impl Role {
 struct Sources<'a> {
     codebase: &'a Codebase<'a>,
     files: HashMap<RepoPath, Arc<SourceFile>>,
-    /// The lines whose uses will be asked for, so that one excerpt of a file serves every search.
-    focus: HashMap<&'a RepoPath, Vec<u32>>,
+    /// All that will be asked of each file, so that one excerpt serves every search.
+    focus: HashMap<&'a RepoPath, Focus>,
     parsed: HashSet<RepoPath>,
     parsed_bytes: usize,
 }
@@ -131,9 +131,14 @@ impl Evidence {
             paths.into_iter().partition(|it| codebase.changed(it).is_some());
         paths.extend(unchanged.into_iter().take(MAX_FILES_READ));
         let read = codebase.files(&paths).await?.into_iter().map(|it| (it.path.clone(), it));
-        let mut focus = HashMap::<_, Vec<_>>::new();
+        let mut focus = HashMap::<_, Focus>::new();
         for mention in users.iter().flat_map(users::Search::mentions_to_parse) {
-            focus.entry(&*mention.path).or_default().extend(&mention.lines);
+            focus.entry(&*mention.path).or_default().uses.extend(&mention.lines);
+        }
+        for search in &needed {
+            for path in search.paths() {
+                focus.entry(path).or_default().names.insert(search.name.used.name.clone());
+            }
         }
         let (parsed, parsed_bytes) = Default::default();
         let mut sources = Sources { codebase, files: read.collect(), focus, parsed, parsed_bytes };
@@ -166,7 +171,7 @@ impl Sources<'_> {
             self.parsed_bytes = bytes.filter(|&bytes| bytes <= MAX_PARSED_BYTES)?;
             self.parsed.insert(file.path.clone());
         }
-        Some(file.excerpt(self.focus.get(&file.path).into_iter().flatten().copied()))
+        Some(file.excerpt(self.focus.get(&file.path)?))
     }
 }
 

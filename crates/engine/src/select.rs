@@ -1,6 +1,11 @@
 //! Decides which changed files are reviewed, and names the reason for each of the others.
 
-use std::{cmp::Ordering, collections::HashMap, ops::Range, sync::Arc};
+use std::{
+    cmp::Ordering,
+    collections::HashMap,
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
 
 use hermit_core::{
     Change, FileDiff, FileOutcome, FileStatus, Hunk, LineKind, RepoPath, Side, config::PathMatcher,
@@ -9,6 +14,7 @@ use hermit_core::{
 use hermit_repo::{
     Attributes, ChangedFile, EntryKind, Error, LEAST_LINE_BYTES, MAX_FILE_BYTES, Patch, Repository,
 };
+use hermit_syntax::{Definition, Focus};
 
 use crate::{
     paths::{is_for_secrets, is_lock_file},
@@ -42,9 +48,7 @@ pub struct Reviewable {
     /// A side on which the file does not exist has empty text.
     pub old: Arc<SourceFile>,
     pub new: Arc<SourceFile>,
-    /// Each side's [excerpt](SourceFile::excerpt) for the lines of the hunks.
-    pub old_excerpt: Arc<SourceFile>,
-    pub new_excerpt: Arc<SourceFile>,
+    excerpts: OnceLock<[Arc<SourceFile>; 2]>,
     /// What the model is to review, if not all: hunks by index, each with a run of its lines.
     pub due: Option<Vec<(usize, Range<usize>)>>,
 }
@@ -68,9 +72,38 @@ impl Reviewable {
         old: Arc<SourceFile>,
         new: Arc<SourceFile>,
     ) -> Self {
-        let old_excerpt = old.excerpt(diff.lines().map(|line| line.position.old));
-        let new_excerpt = new.excerpt(diff.lines().map(|line| line.position.new));
-        Self { diff, is_symlink, old, new, old_excerpt, new_excerpt, due: None }
+        Self { diff, is_symlink, old, new, excerpts: OnceLock::new(), due: None }
+    }
+
+    /// It has the definitions that the hunks lie in.
+    pub fn old_excerpt(&self) -> &SourceFile {
+        &self.excerpts()[0]
+    }
+
+    /// It has those too, with every namesake of the old ones, and the uses on the added lines.
+    pub fn new_excerpt(&self) -> &SourceFile {
+        &self.excerpts()[1]
+    }
+
+    fn excerpts(&self) -> &[Arc<SourceFile>; 2] {
+        self.excerpts.get_or_init(|| {
+            let positions = || self.diff.lines().map(|line| line.position);
+            let places = positions().map(|it| it.old).collect();
+            let old = self.old.excerpt(&Focus { places, ..Focus::default() });
+            let is_shown = |it: &&Definition| {
+                (it.first_line..=it.last_line).any(|it| self.diff.find(Side::Old, it).is_some())
+            };
+            let shown = old.definitions().iter().filter(|it| !it.is_local).filter(is_shown);
+            let new = self.new.excerpt(&Focus {
+                places: positions().map(|it| it.new).collect(),
+                uses: positions()
+                    .filter(|it| it.kind == LineKind::Added)
+                    .map(|it| it.new)
+                    .collect(),
+                names: shown.map(|it| it.name.clone()).collect(),
+            });
+            [old, new]
+        })
     }
 
     pub fn is_due(&self) -> bool {

@@ -9,7 +9,7 @@ use hermit_core::{
     RepoPath,
     credentials::{Credential, mask},
 };
-use hermit_syntax::{Definition, Language, Outline};
+use hermit_syntax::{Definition, Focus, Language, Outline};
 
 pub struct SourceFile {
     pub path: RepoPath,
@@ -19,8 +19,8 @@ pub struct SourceFile {
     language: OnceLock<Option<&'static Language>>,
     line_starts: OnceLock<Vec<u32>>,
     outline: OnceLock<Option<Arc<Outline>>>,
-    /// Of an excerpt, the sorted lines that its outline has to cover.
-    focus: Option<Vec<u32>>,
+    /// Of an excerpt, what its outline has to tell.
+    focus: Option<Focus>,
     latest_excerpt: Mutex<Option<Arc<Self>>>,
 }
 
@@ -43,26 +43,22 @@ impl SourceFile {
         }
     }
 
-    /// The same file, with an outline that costs far less. It has every definition that is not
-    /// local, and every call of a parent's constructor. It may lack the other uses, and the errors,
-    /// in functions that hold none of the `lines`.
-    pub fn excerpt(self: &Arc<Self>, lines: impl IntoIterator<Item = u32>) -> Arc<Self> {
+    /// The same file, with an outline that costs far less, and may lack all else than the `focus`.
+    pub fn excerpt(self: &Arc<Self>, focus: &Focus) -> Arc<Self> {
         if self.outline.get().is_some() && self.focus.is_none() {
             return Arc::clone(self);
         }
-        let mut lines = Vec::from_iter(lines);
-        lines.sort_unstable();
         let mut latest = self.latest_excerpt.lock().expect("no holder panics");
-        let serves = |it: &&Arc<Self>| match it.outline.get() {
-            Some(outline) => outline.as_ref().is_none_or(|it| it.covers(&lines)),
-            None => false,
+        let serves = |it: &&Arc<Self>| {
+            it.outline.get().is_some_and(|it| it.as_ref().is_none_or(|it| !it.is_partial))
+                || it.focus.as_ref().is_some_and(|it| it.includes(focus))
         };
         if let Some(excerpt) = latest.as_ref().filter(serves) {
             return Arc::clone(excerpt);
         }
         let same =
             Self::masked(self.path.clone(), Arc::clone(&self.text), self.credentials.clone());
-        Arc::clone(latest.insert(Arc::new(Self { focus: Some(lines), ..same })))
+        Arc::clone(latest.insert(Arc::new(Self { focus: Some(focus.clone()), ..same })))
     }
 
     /// Each keeps its ending.
@@ -82,7 +78,7 @@ impl SourceFile {
     /// Parsed on first use.
     pub fn outline(&self) -> Option<&Outline> {
         let parse = || match &self.focus {
-            Some(lines) => Outline::parse_around(self.language()?, &self.text, lines).map(Arc::new),
+            Some(focus) => Outline::parse_around(self.language()?, &self.text, focus).map(Arc::new),
             None => (self.whole_outline_of_excerpt())
                 .or_else(|| Outline::parse(self.language()?, &self.text).map(Arc::new)),
         };
@@ -92,7 +88,7 @@ impl SourceFile {
     /// In a large change, an excerpt often had nothing to leave out.
     fn whole_outline_of_excerpt(&self) -> Option<Arc<Outline>> {
         let latest = self.latest_excerpt.lock().expect("no holder panics");
-        latest.as_ref()?.outline.get()?.clone().filter(|outline| outline.is_whole())
+        latest.as_ref()?.outline.get()?.clone().filter(|outline| !outline.is_partial)
     }
 
     /// Empty if it is not parsed.
@@ -106,13 +102,16 @@ impl SourceFile {
 
     /// Counted from 1, without its ending. Empty if there is none.
     pub fn line(&self, number: u32) -> &str {
-        let start = self.line_starts().get((number as usize).wrapping_sub(1));
-        start.and_then(|&start| self.text[start as usize..].lines().next()).unwrap_or_default()
+        let starts = self.line_starts().get((number as usize).wrapping_sub(1)..);
+        let Some((&start, later)) = starts.and_then(<[u32]>::split_first) else { return "" };
+        let line =
+            &self.text[start as usize..later.first().map_or(self.text.len(), |it| *it as usize)];
+        line.strip_suffix('\n').map_or(line, |it| it.strip_suffix('\r').unwrap_or(it))
     }
 
     fn line_starts(&self) -> &[u32] {
         self.line_starts.get_or_init(|| {
-            let after_breaks = self.text.match_indices('\n').map(|(at, _)| at + 1);
+            let after_breaks = memchr::memchr_iter(b'\n', self.text.as_bytes()).map(|at| at + 1);
             let starts = [0].into_iter().chain(after_breaks);
             starts.filter(|&at| at < self.text.len()).map(|at| at as u32).collect()
         })

@@ -1,8 +1,10 @@
-//! The languages. All that differs between them is in this table and in `queries/`.
+//! The languages. All that differs between them is in this table, `spellings.rs` and `queries/`.
 
 use std::{fmt, sync::OnceLock};
 
-use crate::{macros, names::is_among, query::Query, text};
+use memchr::memmem;
+
+use crate::{excerpt::Spelling, macros, names::is_among, query::Query, spellings, text};
 
 pub struct Language {
     name: &'static str,
@@ -43,8 +45,8 @@ pub struct Language {
     /// A word in capitals may be a macro that stands for anything, or nothing.
     pub(crate) has_macros: bool,
     pub(crate) constructor: &'static str,
-    /// What begins a function whose body has no braces.
-    pub(crate) function_word: Option<&'static str>,
+    /// Without one, its files are always parsed whole.
+    pub(crate) spelling: Option<Spelling>,
     /// Those that leave a function's calls as they are. `None` if all do.
     plain_attributes: Option<&'static str>,
     /// Functions and methods that are there without a definition or an import.
@@ -75,8 +77,13 @@ impl Language {
         };
         let claims = |language: &&Self| {
             language.claims.is_some_and(|(claimed, signs)| {
-                let is_sign = |line: &str| signs.iter().any(|it| line.trim_start().starts_with(it));
-                claimed == extension && text.lines().any(is_sign)
+                let begins_line = |sign: &&str| {
+                    let before = memmem::find_iter(text.as_bytes(), sign).map(|at| &text[..at]);
+                    before
+                        .map(|it| it.trim_end_matches([' ', '\t']))
+                        .any(|it| it.is_empty() || it.ends_with('\n'))
+                };
+                claimed == extension && signs.iter().any(begins_line)
             })
         };
         ALL.iter().find(claims).or_else(|| ALL.iter().find(|it| is_among(extension, it.extensions)))
@@ -146,7 +153,7 @@ const C: Language = Language {
     names_arguments: false,
     has_macros: true,
     constructor: "",
-    function_word: None,
+    spelling: Some(spellings::C),
     plain_attributes: None,
     built_ins: "main min max swap move abs round clamp",
     // A macro may stand for any token.
@@ -159,6 +166,7 @@ const USUAL: Language = Language {
     rewrite: None,
     reach: Reach::File,
     has_macros: false,
+    spelling: None,
     built_ins: "",
     unbalancers: &[],
     ..C
@@ -171,6 +179,7 @@ const JAVASCRIPT: Language = Language {
     interpreters: "node nodejs",
     grammar: || tree_sitter_javascript::LANGUAGE.into(),
     patterns: queries!("javascript-family", "javascript", "jsx"),
+    spelling: Some(spellings::JAVASCRIPT),
     checks_types: false,
     omits_arguments: true,
     package_file: Some("package.json"),
@@ -229,6 +238,7 @@ pub(crate) static ALL: [Language; COUNT] = [
         extensions: "cs",
         grammar: || tree_sitter_c_sharp::LANGUAGE.into(),
         patterns: queries!("c-sharp"),
+        spelling: Some(spellings::C_SHARP),
         has_implicit_self: true,
         marks_overrides: true,
         names_arguments: true,
@@ -243,6 +253,7 @@ pub(crate) static ALL: [Language; COUNT] = [
         extensions: "go",
         grammar: || tree_sitter_go::LANGUAGE.into(),
         patterns: queries!("go"),
+        spelling: Some(spellings::GO),
         manifest: Some("go.mod"),
         reach: Reach::Folder,
         built_ins: "main init min max clear len cap new make copy append delete close print println",
@@ -255,6 +266,7 @@ pub(crate) static ALL: [Language; COUNT] = [
         extensions: "java",
         grammar: || tree_sitter_java::LANGUAGE.into(),
         patterns: queries!("java"),
+        spelling: Some(spellings::JAVA),
         reach: Reach::Folder,
         has_implicit_self: true,
         marks_overrides: true,
@@ -272,6 +284,7 @@ pub(crate) static ALL: [Language; COUNT] = [
         extensions: "kt kts",
         grammar: || tree_sitter_kotlin_ng::LANGUAGE.into(),
         patterns: queries!("kotlin"),
+        spelling: Some(spellings::KOTLIN),
         rewrite: Some(text::with_constructors_moved_up),
         reach: Reach::Folder,
         has_implicit_self: true,
@@ -288,6 +301,7 @@ pub(crate) static ALL: [Language; COUNT] = [
         interpreters: "php",
         grammar: || tree_sitter_php::LANGUAGE_PHP.into(),
         patterns: queries!("php"),
+        spelling: Some(spellings::PHP),
         ignores_case: true,
         checks_types: false,
         reach: Reach::Everywhere,
@@ -309,7 +323,7 @@ pub(crate) static ALL: [Language; COUNT] = [
         package_marker: Some("__init__.py"),
         names_arguments: true,
         constructor: "__init__",
-        function_word: Some("def "),
+        spelling: Some(spellings::PYTHON),
         plain_attributes: Some(
             "staticmethod classmethod abstractmethod override overload final cache lru_cache \
             contextmanager asynccontextmanager",
@@ -332,7 +346,7 @@ pub(crate) static ALL: [Language; COUNT] = [
         has_implicit_self: true,
         calls_variables: false,
         constructor: "initialize",
-        function_word: Some("def "),
+        spelling: Some(spellings::RUBY),
         built_ins: "new name to_s inspect hash eql? dup clone freeze frozen? nil? respond_to? send \
             method class tap then puts print p warn format open sleep system exit raise fail rand \
             message backtrace cause",
@@ -345,6 +359,7 @@ pub(crate) static ALL: [Language; COUNT] = [
         extensions: "rs",
         grammar: || tree_sitter_rust::LANGUAGE.into(),
         patterns: queries!("rust"),
+        spelling: Some(spellings::RUST),
         package_file: Some("Cargo.toml"),
         module_keyword: Some("mod "),
         marks_overrides: true,

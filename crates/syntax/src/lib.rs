@@ -3,7 +3,7 @@
 //! A language is a grammar, a query and a row in `language.rs`. The query only gives nodes their
 //! roles (`role.rs`), and one reader makes an outline from the roles, whatever the language.
 
-mod bodies;
+mod excerpt;
 mod imports;
 mod language;
 mod macros;
@@ -16,10 +16,12 @@ mod reader;
 mod role;
 mod scopes;
 mod signature;
+mod spellings;
 mod text;
 mod tree;
 mod validity;
 
+pub use excerpt::Focus;
 pub use language::{Language, Reach};
 pub use origin::Origin;
 pub use outline::{Definition, Import, Kind, Outline, Receiver, Use, UseKind};

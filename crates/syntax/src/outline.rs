@@ -1,21 +1,16 @@
 //! What is known of a file once it has been read.
 
-use std::{
-    collections::{HashMap, HashSet},
-    ops::RangeInclusive,
-};
+use std::collections::{HashMap, HashSet};
 
 use crate::{
-    Language, Origin, bodies, macros, reader,
-    role::Role,
+    Focus, Language, Origin,
+    excerpt::Excerpt,
+    macros, reader,
     signature::{Arguments, Shift, Signature},
     text,
     tree::{self, Tree},
     validity,
 };
-
-/// To leave out a smaller share of a file's lines saves less than a second reading would cost.
-const LEAST_OMITTED_PERCENT: usize = 35;
 
 /// Lines count from 1, and the lists are in source order.
 #[derive(Debug, Default, PartialEq)]
@@ -34,10 +29,8 @@ pub struct Outline {
     pub loose_names: HashSet<String>,
     /// Where macros, annotations and the like may make definitions that are not spelled out.
     pub generator_lines: Vec<u32>,
-    /// The lines of the outermost functions and closures.
-    pub(crate) functions: Vec<RangeInclusive<u32>>,
-    /// Those of the functions whose bodies were not read.
-    pub(crate) omitted: Vec<RangeInclusive<u32>>,
+    /// It tells no more than a [`Focus`] asked for.
+    pub is_partial: bool,
 }
 
 impl Outline {
@@ -57,37 +50,16 @@ impl Outline {
         Some(outline)
     }
 
-    /// As [`Self::parse`], for a fraction of the work. It may leave out the bodies of functions that
-    /// hold none of the sorted `lines`, and so their uses, errors and local definitions.
-    pub fn parse_around(language: &'static Language, text: &str, lines: &[u32]) -> Option<Self> {
-        let all: Vec<_> = text.lines().collect();
-        let mut bodies = bodies::find(language, &all, lines);
-        // A second try has only the bodies that the first confirmed.
-        for _ in 0..2 {
-            let omitted: Vec<_> = bodies.iter().map(bodies::Body::lines).collect();
-            let count: usize = omitted.iter().map(|it| it.clone().count()).sum();
-            if count * 100 <= all.len() * LEAST_OMITTED_PERCENT {
-                break;
-            }
-            let outline = Self::parse(language, &bodies::without(language, &all, &bodies));
-            // With macros, errors are usual. Elsewhere one may mean that the layout misled.
-            let is_sound = |it: &Self| language.has_macros || it.error_lines.is_empty();
-            let Some(outline) = outline.filter(is_sound) else { break };
-            bodies.retain(|body| body.is_within(&outline.functions));
-            if bodies.len() == omitted.len() {
-                return Some(Self { omitted, ..outline });
-            }
-        }
-        Self::parse(language, text)
-    }
-
-    /// Whether the functions that hold the sorted `lines` were all read whole.
-    pub fn covers(&self, lines: &[u32]) -> bool {
-        !self.omitted.iter().any(|omitted| bodies::holds_any(omitted, lines))
-    }
-
-    pub fn is_whole(&self) -> bool {
-        self.omitted.is_empty()
+    /// As [`Self::parse`], for a fraction of the work. It may lack all that is not in the `focus`.
+    pub fn parse_around(language: &'static Language, text: &str, focus: &Focus) -> Option<Self> {
+        let of_excerpt = || {
+            let excerpt = Excerpt::of(language, text.trim_start_matches('\u{feff}'), focus)?;
+            let outline = Self::parse(language, &excerpt.text)?;
+            // With macros, errors are usual. Elsewhere one may mean that a statement was cut in two.
+            let is_sound = language.has_macros || outline.error_lines.is_empty();
+            is_sound.then_some(Self { is_partial: !excerpt.is_whole, ..outline })
+        };
+        of_excerpt().or_else(|| Self::parse(language, text))
     }
 
     fn read(language: &'static Language, prepared: &str) -> Option<Self> {
@@ -95,20 +67,8 @@ impl Outline {
         let (tree, error_lines) =
             (Tree::new(language, prepared, &parsed)?, validity::lines_in_error(&parsed));
         drop(parsed);
-        Some(Self { error_lines, functions: functions(&tree), ..reader::read(language, &tree) })
+        Some(Self { error_lines, ..reader::read(language, &tree) })
     }
-}
-
-fn functions(tree: &Tree) -> Vec<RangeInclusive<u32>> {
-    let (mut functions, mut index) = (Vec::new(), 0);
-    while let Some(node) = tree.node(index) {
-        index += 1;
-        if node.is(Role::Function) || node.is(Role::Closure) {
-            functions.push(node.line()..=node.last_line());
-            index = node.after();
-        }
-    }
-    functions
 }
 
 #[derive(Clone, Debug, PartialEq)]

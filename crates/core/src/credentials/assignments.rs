@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::shape::{self, is_base64, is_url_safe};
 use super::{Found, line_before, run_end, window};
 
 static NAMES: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let words = ["pass", "pwd", "secret", "token", "key", "credential", "auth", "bearer", "basic"];
-    let search = AhoCorasick::builder().ascii_case_insensitive(true).build(words);
+    let search = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(words);
     search.expect("a few short patterns fit")
 });
 
@@ -26,7 +26,8 @@ enum Name {
 
 pub fn find(text: &str, found: &mut Vec<Found>) {
     let mut scanned = 0;
-    for word in NAMES.find_iter(text) {
+    // A search that ignores case goes byte by byte, and is several times slower.
+    for word in NAMES.find_iter(&text.to_ascii_lowercase()) {
         if word.start() < scanned {
             continue;
         }

@@ -23,7 +23,7 @@ use std::{
 
 use hermit_core::{Finding, RepoPath, Severity};
 use hermit_repo::Error;
-use hermit_syntax::Shift;
+use hermit_syntax::{Focus, Shift};
 
 pub use self::altered::{Altered, all as all_altered};
 use self::{
@@ -60,7 +60,10 @@ pub async fn check(
     }
     // Most changes leave no suspect, and what follows parses whole files and searches again.
     let focus = focus(all, mentions);
-    cases.retain(|case| may_have_suspects(case, &focus) && case.suspects().next().is_some());
+    cases.retain(|case| may_have_suspects(case, &focus));
+    let read_whole: Vec<_> = cases.iter().map(|case| case.altered.read_whole()).collect();
+    let cases = cases.into_iter().zip(&read_whole).map(|(case, altered)| Case { altered, ..case });
+    let cases: Vec<_> = cases.filter(|case| case.suspects().next().is_some()).collect();
     if cases.is_empty() {
         return Ok(Vec::new());
     }
@@ -79,22 +82,21 @@ pub async fn check(
 }
 
 /// The lines of each file that mention any of the names, so that one excerpt serves them all.
-fn focus<'a>(all: &[Altered], mentions: &'a Mentions) -> HashMap<&'a RepoPath, Vec<u32>> {
-    let mut focus = HashMap::<_, Vec<_>>::new();
+fn focus<'a>(all: &[Altered], mentions: &'a Mentions) -> HashMap<&'a RepoPath, Focus> {
+    let mut focus = HashMap::<_, Focus>::new();
     for mention in all.iter().flat_map(|altered| mentions.of(altered.word())) {
-        focus.entry(&*mention.path).or_default().extend(&mention.lines);
+        focus.entry(&*mention.path).or_default().uses.extend(&mention.lines);
     }
     focus
 }
 
 /// Judges by excerpts, unless a use may stand on a line that is not known to hold the name.
-fn may_have_suspects(case: &Case, focus: &HashMap<&RepoPath, Vec<u32>>) -> bool {
+fn may_have_suspects(case: &Case, focus: &HashMap<&RepoPath, Focus>) -> bool {
     let name = case.altered.name;
     if case.mentions.of(case.altered.word()).iter().any(Mention::may_lack_lines) {
         return true;
     }
-    let lines = |file: &SourceFile| focus.get(&file.path).into_iter().flatten().copied();
-    let files: Vec<_> = case.files.iter().map(|file| file.excerpt(lines(file))).collect();
+    let files: Vec<_> = case.files.iter().map(|file| file.excerpt(&focus[&file.path])).collect();
     let is_aliased =
         files.iter().filter_map(|it| it.outline()).flat_map(|it| &it.imports).any(|it| {
             it.path.last().is_some_and(|it| it == name)

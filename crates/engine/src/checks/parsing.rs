@@ -25,7 +25,7 @@ fn broken(codebase: &Codebase, file: &Reviewable) -> Option<Finding> {
             || new.text.contains("\n<<<<<<< ")
     };
     let has_errors = |side: &SourceFile| Some(!side.outline()?.error_lines.is_empty());
-    if !has_errors(&file.new_excerpt)? || is_exempt() || has_errors(&file.old_excerpt)? {
+    if !has_errors(file.new_excerpt())? || is_exempt() || has_errors(file.old_excerpt())? {
         return None;
     }
     let changed = diff.lines().map(|line| line.position).filter(|it| it.is_changed());

@@ -65,7 +65,7 @@ pub fn clues(changed: &Reviewable) -> Vec<Clue> {
         return signatures(changed);
     }
     let (owners, weight) =
-        (Owners::of(&changed.new_excerpt), if is_test(&file.path) { 0.5 } else { 1.0 });
+        (Owners::of(changed.new_excerpt()), if is_test(&file.path) { 0.5 } else { 1.0 });
     let mut clues = signatures(changed);
     for (start, last) in runs(changed) {
         let mut add = |cause: Position, score: f32, lines: Vec<u32>| {
@@ -82,7 +82,7 @@ pub fn clues(changed: &Reviewable) -> Vec<Clue> {
         let around = |reach, (top, end): (u32, u32)| {
             Vec::from_iter(start.new.saturating_sub(reach).max(top)..=(last + reach).min(end))
         };
-        if changed.new_excerpt.outline().is_none() {
+        if changed.new_excerpt().outline().is_none() {
             add(start, 68.0, template_blocks(file, start.new));
             add(start, 65.0, openers(file, start.new).collect());
             add(start, 45.0, around(NEAR_IN_PLAIN_TEXT, (1, file.line_count())));
@@ -115,7 +115,7 @@ pub fn clues(changed: &Reviewable) -> Vec<Clue> {
 
 /// A unit may begin in the middle of a definition that is new.
 fn signatures(changed: &Reviewable) -> Vec<Clue> {
-    let definitions = changed.new_excerpt.definitions().iter();
+    let definitions = changed.new_excerpt().definitions().iter();
     let clue = |it: &Definition| {
         let (_, cause) =
             changed.diff.find(Side::New, it.last_line).filter(|it| it.1.is_changed())?;

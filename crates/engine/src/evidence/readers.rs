@@ -31,10 +31,10 @@ pub struct Field<'a> {
 
 /// Those that were there before, and that a changed line sets.
 pub fn written(index: usize, file: &Reviewable) -> Vec<Field<'_>> {
-    if file.diff.deleted || is_test(&file.diff.path) || file.new_excerpt.outline().is_none() {
+    if file.diff.deleted || is_test(&file.diff.path) || file.new_excerpt().outline().is_none() {
         return Vec::new();
     }
-    let values = file.new_excerpt.definitions().iter().filter(|it| it.kind == Kind::Value);
+    let values = file.new_excerpt().definitions().iter().filter(|it| it.kind == Kind::Value);
     let fields: Vec<_> = values.filter(|it| it.container.is_some()).collect();
     let declared: HashSet<_> = fields.iter().map(|it| it.name.as_str()).collect();
     let declaring: HashSet<_> = fields.iter().map(|it| it.name_line).collect();

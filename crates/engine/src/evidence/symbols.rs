@@ -1,6 +1,9 @@
 //! The names that a change removes or alters, and those that its new lines rely on.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    cell::LazyCell,
+    collections::{BTreeMap, HashMap, HashSet},
+};
 
 use hermit_core::{Line, LineKind, Position};
 use hermit_syntax::{Definition, Kind, UseKind};
@@ -148,7 +151,7 @@ fn by_key(file: &SourceFile) -> HashMap<Key<'_>, Vec<&Definition>> {
 
 /// Those that existed before, and that hold a changed line.
 fn defined<'a>(index: usize, file: &'a Reviewable) -> Vec<Altered<'a>> {
-    let (old, new) = (Owners::of(&file.old_excerpt), Owners::of(&file.new_excerpt));
+    let (old, new) = (Owners::of(file.old_excerpt()), Owners::of(file.new_excerpt()));
     let mut touched = BTreeMap::new();
     for Line { position, .. } in file.diff.lines().filter(|line| !is_idle(line)) {
         let owner = match position.kind {
@@ -160,7 +163,7 @@ fn defined<'a>(index: usize, file: &'a Reviewable) -> Vec<Altered<'a>> {
             touched.entry(key(owner)).or_insert(*position);
         }
     }
-    let (before, mut after) = (by_key(&file.old_excerpt), by_key(&file.new_excerpt));
+    let (before, mut after) = (by_key(file.old_excerpt()), by_key(file.new_excerpt()));
     // A new field or variant alters its type: whoever builds one, or matches on one, may miss it.
     let grown = touched.iter().filter(|(key, _)| !key.2 && !before.contains_key(key));
     let grown: HashMap<_, _> = grown.filter_map(|(key, cause)| Some((key.1?, *cause))).collect();
@@ -249,11 +252,12 @@ fn signature(file: &SourceFile, definition: &Definition) -> String {
 /// In a file that is not parsed, the names that go and the keys whose values change. In one that
 /// is, only those that go from strings, such as settings and columns, or that the parser lost.
 fn plain(index: usize, file: &Reviewable) -> Vec<Altered<'_>> {
-    let is_parsed = file.new_excerpt.outline().or(file.old_excerpt.outline()).is_some();
+    let is_parsed = file.new_excerpt().outline().or(file.old_excerpt().outline()).is_some();
     // Macros can hide a definition from the parser.
-    let has_errors = file.old_excerpt.outline().is_some_and(|it| !it.error_lines.is_empty());
-    let remaining: HashSet<_> =
-        file.new.text.lines().filter(|it| !is_comment(it)).flat_map(names).collect();
+    let has_errors = file.old_excerpt().outline().is_some_and(|it| !it.error_lines.is_empty());
+    let remaining: LazyCell<HashSet<_>, _> = LazyCell::new(|| {
+        file.new.text.lines().filter(|it| !is_comment(it)).flat_map(names).collect()
+    });
     let (earlier, mut found) = (removed_names(file), Vec::new());
     for hunk in &file.diff.hunks {
         for line in hunk.lines.iter().filter(|it| it.position.is_changed() && !is_idle(it)) {
@@ -261,7 +265,7 @@ fn plain(index: usize, file: &Reviewable) -> Vec<Altered<'_>> {
             let removes = names(&line.text).any(|it| REMOVING.contains(&&*it.to_lowercase()));
             let is_short = names(&line.text).count() <= 8;
             for (place, name) in names(&line.text).take(MAX_NAMES_A_LINE).enumerate() {
-                let is_gone = is_removed && !remaining.contains(name);
+                let is_gone = || is_removed && !remaining.contains(name);
                 let mut strings = line.text.split(['"', '\'']).skip(1).step_by(2);
                 let is_quoted = strings.any(|it| !it.contains(' ') && it.contains(name));
                 let after = line.text.split_once(name).map_or("", |(_, after)| after);
@@ -273,10 +277,10 @@ fn plain(index: usize, file: &Reviewable) -> Vec<Altered<'_>> {
                 let how = match is_parsed {
                     true => {
                         let may_be_lost = has_errors && after.starts_with('(');
-                        (is_gone && (is_quoted || may_be_lost) && is_compound(name))
+                        ((is_quoted || may_be_lost) && is_compound(name) && is_gone())
                             .then_some(How::Removed)
                     }
-                    false if is_gone && stands_out => Some(How::Removed),
+                    false if stands_out && is_gone() => Some(How::Removed),
                     false if removes && is_short && name != name.to_uppercase() => {
                         Some(How::Removed)
                     }
@@ -309,7 +313,7 @@ fn plain(index: usize, file: &Reviewable) -> Vec<Altered<'_>> {
 /// The first use of each function and type on the added lines of each hunk.
 fn used(index: usize, file: &Reviewable) -> Vec<Needed<'_>> {
     let earlier = removed_names(file);
-    let uses = file.new_excerpt.outline().into_iter().flat_map(|outline| &outline.uses);
+    let uses = file.new_excerpt().outline().into_iter().flat_map(|outline| &outline.uses);
     let mut seen = HashSet::new();
     uses.filter(|used| matches!(used.kind, UseKind::Call | UseKind::Type))
         .filter_map(|used| {

@@ -53,7 +53,8 @@ pub fn all(selection: &Selection) -> Vec<Altered<'_>> {
 }
 
 fn altered_in(file: &Reviewable) -> Vec<&Definition> {
-    let (Some(old), Some(new)) = (file.old_excerpt.outline(), file.new_excerpt.outline()) else {
+    let (Some(old), Some(new)) = (file.old_excerpt().outline(), file.new_excerpt().outline())
+    else {
         return Vec::new();
     };
     let mut kept = HashMap::<_, Vec<_>>::new();
@@ -107,6 +108,21 @@ pub fn home(definition: &Definition) -> Option<&str> {
 }
 
 impl<'a> Altered<'a> {
+    /// With each definition as its whole file has it. An excerpt may not tell who can call it.
+    pub fn read_whole(&self) -> Self {
+        let read = |&Old { file, definition }: &Old<'a>| {
+            let is_same = |it: &&Definition| {
+                (it.name_line, &it.name, &it.parameters)
+                    == (definition.name_line, &definition.name, &definition.parameters)
+            };
+            Old {
+                file,
+                definition: file.old.definitions().iter().find(is_same).unwrap_or(definition),
+            }
+        };
+        Self { olds: self.olds.iter().map(read).collect(), ..*self }
+    }
+
     /// The name as a search finds it.
     pub fn word(&self) -> &'a str {
         self.name.trim_end_matches(['?', '!', '='])

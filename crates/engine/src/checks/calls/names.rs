@@ -1,5 +1,7 @@
 //! How likely it is that a library has a function of the same name.
 
+use crate::words::holds_word;
+
 /// What standard and popular libraries call their methods, in lower case and without underscores.
 const COMMON: &str = "\
     abort accept add addall addargument addeventlistener addfield addhandler addheader \
@@ -57,7 +59,7 @@ pub fn rarity(name: &str) -> Rarity {
     match words(name).len() {
         _ if name.starts_with("__") && name.ends_with("__") => Rarity::Common,
         _ if name.starts_with('_') => Rarity::Coined,
-        _ if COMMON.split(' ').any(|common| common == plain) => Rarity::Common,
+        _ if holds_word(COMMON, &plain) => Rarity::Common,
         0 | 1 => Rarity::OneWord,
         2 => Rarity::TwoWords,
         _ => Rarity::Coined,

@@ -1,0 +1,286 @@
+//! Finds each line's code, and how deep in brackets it stands, at a hundredth of a parser's cost.
+//!
+//! It knows only comments, strings and brackets. Where it is misled, the brackets do not pair or the
+//! excerpt does not parse, and the whole file is read.
+
+const TAB_WIDTH: usize = 8;
+/// After one of these, a slash begins a regular expression.
+const BEFORE_PATTERNS: &[u8] = b"(,=:[!&|?{;~";
+
+/// What must be known of a language to find its statements.
+pub struct Spelling {
+    /// Beside `//` and `/*`, if it has braces.
+    pub has_hash_comments: bool,
+    /// Otherwise indentation shows its blocks.
+    pub has_braces: bool,
+    pub has_semicolons: bool,
+    pub has_directives: bool,
+    pub has_patterns: bool,
+    /// A name alone is a call, unless it is a local's.
+    pub has_bare_calls: bool,
+    /// An apostrophe may begin a name.
+    pub has_lifetimes: bool,
+    /// What opens one, before its name.
+    pub here_document: Option<&'static str>,
+    /// The strings that may span lines, the longer openings first.
+    pub long_strings: &'static [LongString],
+}
+
+#[derive(Clone, Copy)]
+pub struct LongString {
+    /// What stands before its first quote.
+    pub prefix: &'static str,
+    pub open: &'static str,
+    pub close: &'static str,
+    pub has_escapes: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sort {
+    Code,
+    /// It begins inside a string.
+    Quoted,
+    /// The first line of one, unless that is a condition.
+    Directive,
+    /// A further line of a directive.
+    Continued,
+    If,
+    Else,
+    EndIf,
+}
+
+pub struct Line<'a> {
+    pub sort: Sort,
+    /// Without the comments around it. Empty too where it is only the middle of a plain string.
+    pub code: &'a str,
+    pub margin: &'a str,
+    /// The open brackets at its start, and the fewest that are open anywhere on it.
+    pub depth: u32,
+    pub least_depth: u32,
+    /// Its last character opens an argument or a parameter that is written in braces.
+    pub opens_argument: bool,
+}
+
+impl Line<'_> {
+    pub fn indent(&self) -> usize {
+        self.margin.bytes().map(|it| if it == b'\t' { TAB_WIDTH } else { 1 }).sum()
+    }
+}
+
+/// `None` if the brackets do not pair.
+pub fn read<'a>(spelling: &Spelling, text: &'a str) -> Option<Vec<Line<'a>>> {
+    let mut scanner = Scanner::default();
+    let lines = text.lines().map(|line| scanner.line(spelling, line));
+    let lines = lines.collect::<Option<Vec<_>>>()?;
+    (scanner.brackets.is_empty() && scanner.within.is_none()).then_some(lines)
+}
+
+#[derive(Default)]
+struct Scanner<'a> {
+    brackets: Vec<u8>,
+    /// How many were open at each open `#if`. Its branches may each open the same block.
+    conditions: Vec<usize>,
+    within: Option<Within<'a>>,
+    /// The open string has shown a sign of code in it.
+    is_interpolated: bool,
+    in_directive: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Within<'a> {
+    Comment,
+    String(LongString),
+    HereDocument(&'a str),
+}
+
+impl<'a> Scanner<'a> {
+    fn line(&mut self, spelling: &Spelling, text: &'a str) -> Option<Line<'a>> {
+        let bare = text.trim_ascii_start();
+        let depth = self.brackets.len() as u32;
+        let sort = match self.within {
+            _ if self.in_directive => Sort::Continued,
+            Some(Within::String(_) | Within::HereDocument(_)) => Sort::Quoted,
+            None if spelling.has_directives && bare.starts_with('#') => self.directive(bare),
+            _ => Sort::Code,
+        };
+        let margin = &text[..text.len() - bare.len()];
+        let mut line =
+            Line { sort, code: bare, margin, depth, least_depth: depth, opens_argument: false };
+        self.in_directive = !matches!(sort, Sort::Code | Sort::Quoted);
+        if let Some(Within::HereDocument(name)) = self.within {
+            if !bare.strip_prefix(name).is_some_and(|it| !it.starts_with(char::is_alphanumeric)) {
+                return Some(line);
+            }
+            self.within = None;
+        }
+        let code = self.scan(spelling, &mut line)?;
+        if self.in_directive {
+            self.in_directive = bare.ends_with('\\') || self.within.is_some();
+        } else {
+            line.code = code;
+        }
+        Some(line)
+    }
+
+    fn directive(&mut self, line: &str) -> Sort {
+        let name = line[1..].trim_ascii_start();
+        if name.starts_with("if") {
+            self.conditions.push(self.brackets.len());
+            Sort::If
+        } else if name.starts_with("el") {
+            let open = self.conditions.last().copied().unwrap_or(self.brackets.len());
+            self.brackets.resize(open, b'{');
+            Sort::Else
+        } else if name.starts_with("endif") {
+            self.conditions.pop();
+            Sort::EndIf
+        } else {
+            Sort::Directive
+        }
+    }
+
+    /// Gives the code.
+    fn scan(&mut self, spelling: &Spelling, line: &mut Line<'a>) -> Option<&'a str> {
+        let (text, bytes) = (line.code, line.code.as_bytes());
+        let mut at = self.leave(bytes, 0);
+        let (mut start, mut end) = match line.sort {
+            Sort::Quoted if self.within.is_some() && !self.is_interpolated => return Some(""),
+            Sort::Quoted => (0, at),
+            _ => (at, at),
+        };
+        let mut here_document = None;
+        while let Some(skipped) = bytes[at..].iter().position(|it| MARKS[usize::from(*it)]) {
+            let (before, rest) = bytes.split_at(at + skipped);
+            if !before[at..].trim_ascii().is_empty() {
+                end = before.len();
+            }
+            at = before.len() + 1;
+            match rest {
+                [b'/', b'/', ..] if spelling.has_braces => {
+                    return Some(text[start..end].trim_ascii());
+                }
+                [b'#', next @ ..]
+                    if spelling.has_hash_comments
+                        && !(spelling.has_braces && next.starts_with(b"[")) =>
+                {
+                    at = bytes.len();
+                    break;
+                }
+                [b'/', b'*', ..] if spelling.has_braces => {
+                    self.within = Some(Within::Comment);
+                    at = self.leave(bytes, at + 1);
+                    if start == end {
+                        (start, end) = (at, at);
+                    }
+                    continue;
+                }
+                [b'/', ..] if spelling.has_patterns && begins_pattern(before) => {
+                    at += pattern_length(&rest[1..]).unwrap_or(0);
+                }
+                [b'"' | b'\'' | b'`', ..] => at = self.string(spelling, bytes, before.len()),
+                [b'<', ..] => {
+                    let named =
+                        spelling.here_document.and_then(|it| text[at - 1..].strip_prefix(it));
+                    here_document = here_document.or(named.and_then(document_name));
+                }
+                _ if self.in_directive => {}
+                [bracket @ (b'(' | b'[' | b'{'), ..] => {
+                    line.opens_argument = self.brackets.last() == Some(&b'(')
+                        && matches!(
+                            before.trim_ascii_end().last(),
+                            None | Some(b'(' | b',' | b':')
+                        );
+                    self.brackets.push(*bracket);
+                }
+                [b')' | b']' | b'}', ..] => {
+                    self.brackets.pop()?;
+                    line.least_depth = line.least_depth.min(self.brackets.len() as u32);
+                }
+                _ => {}
+            }
+            end = at;
+        }
+        if !bytes[at..].trim_ascii().is_empty() {
+            end = bytes.len();
+        }
+        self.within = self.within.or(here_document.map(Within::HereDocument));
+        Some(text[start..end].trim_ascii())
+    }
+
+    /// The place after the string that opens at `at`, or after the quote if none does.
+    fn string(&mut self, spelling: &Spelling, line: &[u8], at: usize) -> usize {
+        let (before, rest) = line.split_at(at);
+        let opens = |it: &&LongString| {
+            rest.starts_with(it.open.as_bytes()) && before.ends_with(it.prefix.as_bytes())
+        };
+        if let Some(long) = spelling.long_strings.iter().find(opens) {
+            (self.within, self.is_interpolated) = (Some(Within::String(*long)), false);
+            return self.leave(line, at + long.open.len());
+        }
+        let is_lifetime = spelling.has_lifetimes
+            && matches!(rest, [_, first, second, ..]
+                if (first.is_ascii_alphabetic() || *first == b'_') && *second != b'\'');
+        at + 1 + past(&rest[1..], &rest[..1], true).filter(|_| !is_lifetime).unwrap_or(0)
+    }
+
+    /// The place after the open comment or string, which may be the line's end.
+    fn leave(&mut self, line: &[u8], from: usize) -> usize {
+        let rest = &line[from..];
+        let length = match self.within {
+            Some(Within::Comment) => past(rest, b"*/", false),
+            Some(Within::String(it)) => past(rest, it.close.as_bytes(), it.has_escapes),
+            _ => return from,
+        };
+        match length {
+            Some(_) => self.within = None,
+            None => self.is_interpolated |= memchr::memchr2(b'{', b'$', rest).is_some(),
+        }
+        from + length.unwrap_or(rest.len())
+    }
+}
+
+/// The bytes that may open or close something.
+const MARKS: [bool; 256] = {
+    let (mut marks, mut listed) = ([false; 256], b"/#\"'`<()[]{}".as_slice());
+    while let [mark, rest @ ..] = listed {
+        (marks[*mark as usize], listed) = (true, rest);
+    }
+    marks
+};
+
+/// The length of `text` up to and with the first `close`.
+fn past(text: &[u8], close: &[u8], has_escapes: bool) -> Option<usize> {
+    let is_escaped =
+        |at: usize| text[..at].iter().rev().take_while(|it| **it == b'\\').count() % 2 == 1;
+    let mut starts = memchr::memchr_iter(close[0], text);
+    let start =
+        starts.find(|&at| text[at..].starts_with(close) && !(has_escapes && is_escaped(at)));
+    Some(start? + close.len())
+}
+
+fn begins_pattern(before: &[u8]) -> bool {
+    let before = before.trim_ascii_end();
+    before.last().is_none_or(|it| BEFORE_PATTERNS.contains(it))
+        || [&b"return"[..], b"=>", b"when"].iter().any(|it| before.ends_with(it))
+}
+
+/// With its closing slash, which may stand unescaped in a class.
+fn pattern_length(text: &[u8]) -> Option<usize> {
+    let (mut is_escaped, mut in_class) = (false, false);
+    let closes = |&byte: &u8| {
+        match byte {
+            _ if std::mem::take(&mut is_escaped) => {}
+            b'\\' => is_escaped = true,
+            b'[' | b']' => in_class = byte == b'[',
+            _ => return byte == b'/' && !in_class,
+        }
+        false
+    };
+    Some(text.iter().position(closes)? + 1)
+}
+
+fn document_name(text: &str) -> Option<&str> {
+    let name = text.trim_start_matches(['~', '-', '\'', '"']);
+    let length = name.bytes().take_while(|it| it.is_ascii_alphanumeric() || *it == b'_').count();
+    name.starts_with(|it: char| it.is_ascii_uppercase()).then(|| &name[..length])
+}
