@@ -17,7 +17,7 @@ use tokio::sync::OnceCell;
 
 use crate::{
     finder::Finder,
-    paths::{is_lock_file, is_media},
+    paths::{is_lock_file, is_media, is_prose},
     select::Selection,
     source::SourceFile,
     words::may_define,
@@ -119,17 +119,22 @@ impl<'a> Codebase<'a> {
         work(&Source::new(&unchanged, "", &file.text))
     }
 
+    /// In all but prose, which can be much of a repository and breaks nothing.
     pub async fn mentions(&self, words: &[&str]) -> Result<Mentions, Error> {
         let is_new = |word: &&str| !word.is_empty() && !self.cache().words.contains_key(*word);
         let new: BTreeSet<_> = words.iter().copied().filter(is_new).collect();
         if !new.is_empty() {
             let new = Vec::from_iter(new);
-            let found = self.scan(&new).await?.into_iter().map(Arc::new);
+            let found = self.scan(&new, |path| !is_prose(path)).await?.into_iter().map(Arc::new);
             self.cache().words.extend(new.iter().map(|word| word.to_string()).zip(found));
         }
         let cache = self.cache();
         let known = words.iter().filter_map(|word| cache.words.get_key_value(*word));
         Ok(Mentions(known.map(|(word, found)| (word.clone(), Arc::clone(found))).collect()))
+    }
+
+    pub async fn mentions_in_prose(&self, word: &str) -> Result<Vec<Mention>, Error> {
+        Ok(self.scan(&[word], is_prose).await?.remove(0).mentions)
     }
 
     /// In the order given, without those that are not there, not text or never shown.
@@ -170,13 +175,18 @@ impl<'a> Codebase<'a> {
         file
     }
 
-    async fn scan(&self, words: &[&str]) -> Result<Vec<Found>, Error> {
+    async fn scan(
+        &self,
+        words: &[&str],
+        is_wanted: fn(&RepoPath) -> bool,
+    ) -> Result<Vec<Found>, Error> {
         let listing = self.listing().await?;
+        let blobs: Vec<_> = listing.blobs.iter().filter(|(path, _)| is_wanted(path)).collect();
         let finder = Finder::new(words);
         let mut all: Vec<_> = words.iter().map(|_| Found::default()).collect();
         let (mut bytes, mut lacks_code) = (0, false);
         let visit = |index: usize, blob: Blob| {
-            let (path, mut line, mut counted) = (&listing.blobs[index].0, 1, 0);
+            let (path, mut line, mut counted) = (&blobs[index].0, 1, 0);
             lacks_code |=
                 matches!(blob, Blob::Absent) && Language::of(&path.to_string(), "").is_some();
             if let Blob::Content(content) = blob {
@@ -194,7 +204,7 @@ impl<'a> Codebase<'a> {
                 ControlFlow::Continue(())
             }
         };
-        let end = self.repository.visit(listing.blobs.iter().map(|(_, id)| *id), visit).await?;
+        let end = self.repository.visit(blobs.iter().map(|(_, id)| *id).collect(), visit).await?;
         for found in &mut all {
             found.keep_first();
             found.is_cut |= !listing.is_whole || lacks_code || end.is_break();

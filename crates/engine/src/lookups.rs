@@ -15,7 +15,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::{
-    codebase::Codebase, defuse::defuse, model::tokens, names::Names, paths::is_prose, plan::Unit,
+    codebase::Codebase, defuse::defuse, model::tokens, names::Names, plan::Unit,
     source::SourceFile, words::holds_word,
 };
 
@@ -244,8 +244,8 @@ impl LookUps<'_> {
     async fn references(&self, name: &str) -> Found {
         let name = last_name(name)?;
         let mentions = self.codebase.mentions(&[&name]).await.map_err(failed)?;
-        let mut mentions: Vec<_> = mentions.of(&name).iter().collect();
-        mentions.sort_by_key(|it| is_prose(&it.path));
+        let in_prose = self.codebase.mentions_in_prose(&name).await.map_err(failed)?;
+        let mentions: Vec<_> = mentions.of(&name).iter().chain(&in_prose).collect();
         let paths: Vec<_> = mentions.iter().take(MAX_HITS + 1).map(|it| &*it.path).collect();
         let files = self.codebase.files(&paths).await.map_err(failed)?;
         let lines = files.iter().flat_map(|file| {
@@ -258,8 +258,7 @@ impl LookUps<'_> {
     async fn definitions(&self, name: &str) -> Found {
         let name = last_name(name)?;
         let mentions = self.codebase.mentions(&[&name]).await.map_err(failed)?;
-        let mut mentions: Vec<_> =
-            mentions.of(&name).iter().filter(|it| !is_prose(&it.path)).collect();
+        let mut mentions: Vec<_> = mentions.of(&name).iter().collect();
         mentions.sort_by_key(|it| !it.may_define);
         let paths: Vec<_> = mentions.iter().take(MAX_DEFINING_FILES).map(|it| &*it.path).collect();
         let files = self.codebase.files(&paths).await.map_err(failed)?;

@@ -89,11 +89,11 @@ pub fn is_comment(line: &str) -> bool {
 
 /// Whether a line looks like the definition of a word in it. This picks the files worth parsing.
 pub fn may_define(text: &[u8], word: Range<usize>) -> bool {
-    let before =
-        text[word.start.saturating_sub(REACH)..word.start].rsplit(|&it| it == b'\n').next();
-    let after = text[word.end..text.len().min(word.end + REACH)].split(|&it| it == b'\n').next();
-    let [before, after] = [before, after].map(|it| it.unwrap_or_default().to_str_lossy());
-    let (lead, rest) = (before.trim(), after.trim());
+    let before = &text[word.start.saturating_sub(REACH)..word.start];
+    let before = before[before.rfind_byte(b'\n').map_or(0, |at| at + 1)..].to_str_lossy();
+    let after = &text[word.end..text.len().min(word.end + REACH)];
+    let after = after[..after.find_byte(b'\n').unwrap_or(after.len())].to_str_lossy();
+    let (lead, rest) = (before.trim_ascii(), after.trim_ascii());
     let last = names(lead).next_back().unwrap_or_default();
     let follows_word = lead.trim_end_matches('!').ends_with(last) && !last.is_empty();
     let has_parameters = rest.starts_with(['(', '<']);
@@ -106,7 +106,7 @@ pub fn may_define(text: &[u8], word: Range<usize>) -> bool {
         has_parameters && opens_body
     } else if ["func ", "def ", "fun ", "typedef ", "} "]
         .iter()
-        .any(|it| before.trim_start().starts_with(it))
+        .any(|it| before.trim_ascii_start().starts_with(it))
     {
         !lead.contains('(') || lead.ends_with(')')
     } else {

@@ -32,14 +32,18 @@ pub use search::Hit;
 pub use tree::Files;
 pub use trial::git_version;
 
-use std::fs;
+use std::{
+    fs,
+    sync::{Mutex, OnceLock},
+};
 
-use crate::git::Git;
+use crate::{git::Git, store::Store};
 
 pub struct Repository {
     git: Git,
     folder: tempfile::TempDir,
     hash: gix_hash::Kind,
+    store: OnceLock<Mutex<Store>>,
     /// Then a blob that it lacks was left out for its size.
     is_fetched: bool,
 }
@@ -107,6 +111,12 @@ impl Repository {
         );
         fs::write(folder.path().join("config"), config)?;
         let hash = object_format.parse().map_err(|_| Error::Unparsable("object format"))?;
-        Ok(Self { git: Git::isolated(folder.path()), folder, hash, is_fetched: false })
+        Ok(Self {
+            git: Git::isolated(folder.path()),
+            folder,
+            hash,
+            store: OnceLock::new(),
+            is_fetched: false,
+        })
     }
 }

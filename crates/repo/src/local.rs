@@ -36,13 +36,12 @@ pub(crate) struct Checkout {
 impl Repository {
     pub async fn open(folder: &Path, revisions: &Revisions) -> Result<(Self, Change), Error> {
         let checkout = Checkout::find(folder).await?;
-        let head = checkout.commit(revisions.head.as_deref().unwrap_or("HEAD")).await?;
         let base = match &revisions.base {
             Some(base) => base.clone(),
             None => checkout.default_branch().await?,
         };
-        let base_tip = checkout.commit(&base).await?;
-        let merge_base = checkout.merge_base(&base_tip, &head).await?;
+        let head = revisions.head.as_deref().unwrap_or("HEAD");
+        let [head, base_tip, merge_base] = checkout.three_commits(&base, head).await?;
 
         let repository = checkout.borrow().await?;
         let scratch = std::path::absolute(repository.folder.path())?;
@@ -139,6 +138,21 @@ impl Checkout {
             false => "check the name, or fetch it",
         };
         id.ok_or_else(|| Error::Usage(format!("the repository has no commit {revision:?}; {fix}")))
+    }
+
+    /// The head, the base and their merge base.
+    async fn three_commits(&self, base: &str, head: &str) -> Result<[Sha; 3], Error> {
+        let range = format!("{base}^{{commit}}...{head}^{{commit}}");
+        let listed = self.git.text(&["rev-parse", "--revs-only", "--end-of-options", &range]).await;
+        let listed = listed.unwrap_or_default();
+        let ids = listed.lines().take(3).filter_map(|it| it.trim_start_matches('^').parse().ok());
+        if let Ok(ids) = Vec::from_iter(ids).try_into() {
+            return Ok(ids);
+        }
+        // Asked one by one, git shows which is at fault.
+        let (head, base) = (self.commit(head).await?, self.commit(base).await?);
+        let merge_base = self.merge_base(&base, &head).await?;
+        Ok([head, base, merge_base])
     }
 
     async fn default_branch(&self) -> Result<String, Error> {

@@ -8,7 +8,7 @@ use hermit_core::Sha;
 
 use crate::{
     Entry, Error, MAX_FILE_BYTES, Repository,
-    store::{Store, object_id},
+    store::{Place, Store, object_id},
 };
 
 /// A file's content, by its id.
@@ -36,7 +36,7 @@ impl Repository {
         &self,
         ids: impl IntoIterator<Item = &Sha>,
     ) -> Result<Vec<Vec<u8>>, Error> {
-        self.map_objects(ids, |store, id| Ok(store.read(id)?.data.to_vec())).await
+        self.map_objects(ids, |store, place| Ok(store.read(place)?.data.to_vec())).await
     }
 
     /// As [`Entry::size`] gives them.
@@ -44,42 +44,41 @@ impl Repository {
         &self,
         ids: impl IntoIterator<Item = &Sha>,
     ) -> Result<Vec<u64>, Error> {
-        self.map_objects(ids, |store, id| self.size(store, id)).await
+        self.map_objects(ids, |store, place| self.size(store, place)).await
     }
 
-    pub(crate) fn size(&self, store: &Store, id: ObjectId) -> Result<u64, Error> {
-        Ok(store.size(id)?.unwrap_or(self.size_of_missing()))
+    pub(crate) fn size(&self, store: &mut Store, place: Place) -> Result<u64, Error> {
+        Ok(store.size(place)?.unwrap_or(self.size_of_missing()))
     }
 
     /// Shows `visit` each blob with its index, in any order, holding only one at a time.
     pub async fn visit(
         &self,
-        ids: impl IntoIterator<Item = BlobId>,
+        ids: Vec<BlobId>,
         mut visit: impl FnMut(usize, Blob) -> ControlFlow<()>,
     ) -> Result<ControlFlow<()>, Error> {
-        let ids: Vec<_> = ids.into_iter().map(|it| it.0).collect();
-        let show = |store: &mut Store, index: usize| {
-            let blob = match self.size(store, ids[index])? {
-                ..=MAX_FILE_BYTES => Blob::Content(store.read(ids[index])?.data),
+        let show = |store: &mut Store, index: usize, place: Place| {
+            let blob = match self.size(store, place)? {
+                ..=MAX_FILE_BYTES => Blob::Content(store.read(place)?.data),
                 Entry::ABSENT => Blob::Absent,
                 _ => Blob::Large,
             };
             Ok(visit(index, blob))
         };
-        self.each_object(&ids, show).await
+        self.each_object(ids.into_iter().map(|it| it.0).collect(), show).await
     }
 
     async fn map_objects<T: Clone + Default>(
         &self,
         ids: impl IntoIterator<Item = &Sha>,
-        work: impl Fn(&mut Store, ObjectId) -> Result<T, Error>,
+        work: impl Fn(&mut Store, Place) -> Result<T, Error>,
     ) -> Result<Vec<T>, Error> {
         let ids: Vec<_> = ids.into_iter().map(object_id).collect();
         let mut results = vec![T::default(); ids.len()];
-        let keep = |store: &mut Store, index: usize| {
-            results[index] = work(store, ids[index])?;
+        let keep = |store: &mut Store, index: usize, place: Place| {
+            results[index] = work(store, place)?;
             Ok(ControlFlow::Continue(()))
         };
-        self.each_object(&ids, keep).await.map(|_| results)
+        self.each_object(ids, keep).await.map(|_| results)
     }
 }

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, HashMap},
     rc::Rc,
+    sync::MutexGuard,
 };
 
 use bstr::ByteSlice;
@@ -12,7 +13,7 @@ use hermit_core::{RepoPath, Sha};
 
 use crate::{
     Entry, EntryKind, Error, Repository,
-    store::{Store, object_id, sha},
+    store::{Place, Store, object_id, sha},
 };
 
 /// Linux's limits.
@@ -21,7 +22,7 @@ pub(crate) const MAX_PATH_BYTES: usize = 4096;
 
 pub(crate) struct Snapshot<'a> {
     repository: &'a Repository,
-    store: Store,
+    store: MutexGuard<'a, Store>,
     pub root: ObjectId,
     folders: HashMap<ObjectId, Rc<Folder>>,
 }
@@ -38,7 +39,8 @@ impl<'a> Snapshot<'a> {
     /// Of a commit or a tree.
     pub fn of(repository: &'a Repository, id: &Sha) -> Result<Self, Error> {
         let (mut store, id) = (repository.store()?, object_id(id));
-        let root = match store.read(id)?.try_into_commit_iter() {
+        let place = store.place(id)?;
+        let root = match store.read(place)?.try_into_commit_iter() {
             Some(mut commit) => commit.tree_id()?,
             None => id,
         };
@@ -76,10 +78,11 @@ impl<'a> Snapshot<'a> {
                 (b"..", _) => drop(behind.pop()),
                 (_, Some(Item { id, kind: EntryKind::Folder })) => behind.push(id),
                 (_, Some(Item { id, kind: EntryKind::Symlink })) if links < MAX_LINKS => {
-                    if self.repository.size(&self.store, id)? > MAX_PATH_BYTES as u64 {
+                    let place = self.store.place(id)?;
+                    if self.repository.size(&mut self.store, place)? > MAX_PATH_BYTES as u64 {
                         break;
                     }
-                    let target = self.store.read(id)?.data;
+                    let target = self.store.read(place)?.data;
                     if target.starts_with(b"/") {
                         break;
                     }
@@ -95,9 +98,12 @@ impl<'a> Snapshot<'a> {
         Ok(None)
     }
 
-    pub fn entry(&self, path: Vec<u8>, Item { id, kind }: Item) -> Result<Entry, Error> {
+    pub fn entry(&mut self, path: Vec<u8>, Item { id, kind }: Item) -> Result<Entry, Error> {
         let size = match kind {
-            EntryKind::File | EntryKind::Symlink => self.repository.size(&self.store, id)?,
+            EntryKind::File | EntryKind::Symlink => {
+                let place = self.store.place(id)?;
+                self.repository.size(&mut self.store, place)?
+            }
             EntryKind::Folder | EntryKind::Submodule => Entry::ABSENT,
         };
         Ok(Entry { path: RepoPath::new(path), id: sha(id), kind, size })
@@ -105,7 +111,8 @@ impl<'a> Snapshot<'a> {
 
     fn read(&mut self, id: ObjectId) -> Result<Rc<Folder>, Error> {
         if !self.folders.contains_key(&id) {
-            let items = items(&mut self.store, id)?.into_iter();
+            let place = self.store.place(id)?;
+            let items = items(&mut self.store, place)?.into_iter();
             let folder = items.map(|(name, item)| (name.to_vec(), item)).collect();
             self.folders.insert(id, Rc::new(folder));
         }
@@ -114,7 +121,7 @@ impl<'a> Snapshot<'a> {
 }
 
 /// What a tree holds, with their names.
-pub(crate) fn items(store: &mut Store, tree: ObjectId) -> Result<Vec<(&[u8], Item)>, Error> {
+pub(crate) fn items(store: &mut Store, tree: Place) -> Result<Vec<(&[u8], Item)>, Error> {
     let entries = store.read(tree)?.try_into_tree_iter().ok_or(Error::Unparsable("tree"))?;
     let items = entries.map(|entry| {
         let entry = entry?;

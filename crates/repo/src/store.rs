@@ -4,108 +4,173 @@ use std::{
     fs,
     ops::ControlFlow,
     path::{Path, PathBuf},
+    sync::{Mutex, MutexGuard},
 };
 
 use gix_hash::ObjectId;
-use gix_object::Find;
-use gix_odb::Header;
-use gix_pack::{cache::lru::MemoryCappedHashmap, index};
+use gix_object::Data;
+use gix_odb::{alternate, loose};
+use gix_pack::{
+    Bundle,
+    cache::lru::MemoryCappedHashmap,
+    data::{self, decode::header::ResolvedBase},
+};
 use hermit_core::Sha;
 use tokio::task::yield_now;
 
 use crate::{Error, Repository};
 
-/// A pack is mapped, and what was read of it stays resident. So it is opened anew for each stretch.
-const STRETCH_BYTES: u64 = 2 << 20;
+/// A pack is mapped, and what was read of it stays resident. So it is mapped anew for each stretch.
+const STRETCH_BYTES: u64 = 1 << 20;
 const MAX_OBJECTS_A_STRETCH: usize = 4000;
-const DELTA_CACHE_BYTES: usize = 1 << 20;
+const DELTA_CACHE_BYTES: usize = 512 << 10;
 
-/// The objects that were there when it was opened.
+/// The packs that were there when it was opened, and all loose objects.
 pub(crate) struct Store {
-    handle: gix_odb::Handle,
+    /// The largest first.
+    packs: Vec<Bundle>,
+    loose: Vec<loose::Store>,
+    inflate: gix_zlib::Inflate,
+    deltas: MemoryCappedHashmap,
     buffer: Vec<u8>,
 }
 
+/// Where an object is. They sort in the order of storage.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Place {
+    Packed {
+        pack: usize,
+        offset: u64,
+        entry: u32,
+    },
+    /// Or nowhere.
+    Loose(ObjectId),
+}
+
 impl Store {
-    /// `None` if the object is not here.
-    pub fn size(&self, id: ObjectId) -> Result<Option<u64>, Error> {
-        Ok(self.handle.try_header(&id)?.map(|header| header.size()))
+    fn open(own: PathBuf, hash: gix_hash::Kind) -> Result<Self, Error> {
+        let mut folders = alternate::resolve(own.clone(), &own)?;
+        folders.push(own);
+        // As git does, it passes over an index whose pack is being written or removed.
+        let indexes = folders.iter().flat_map(|folder| pack_indexes(folder));
+        let mut packs: Vec<_> = indexes.filter_map(|path| Bundle::at(path, hash).ok()).collect();
+        packs.sort_by_key(|it| std::cmp::Reverse(it.index.num_objects()));
+        Ok(Self {
+            packs,
+            loose: folders.into_iter().map(|folder| loose::Store::at(folder, hash)).collect(),
+            inflate: Default::default(),
+            deltas: MemoryCappedHashmap::new(DELTA_CACHE_BYTES),
+            buffer: Vec::new(),
+        })
     }
 
-    pub fn read(&mut self, id: ObjectId) -> Result<gix_object::Data<'_>, Error> {
-        self.handle.try_find(&id, &mut self.buffer)?.ok_or_else(Error::incomplete)
+    pub fn place(&self, id: ObjectId) -> Result<Place, Error> {
+        for (pack, Bundle { index, .. }) in self.packs.iter().enumerate() {
+            if let Some(entry) = index.lookup(id) {
+                return Ok(Place::Packed {
+                    pack,
+                    offset: index.pack_offset_at_index(entry)?,
+                    entry,
+                });
+            }
+        }
+        Ok(Place::Loose(id))
+    }
+
+    /// `None` if the object is not here.
+    pub fn size(&mut self, place: Place) -> Result<Option<u64>, Error> {
+        match place {
+            Place::Packed { pack, offset, .. } => {
+                let Bundle { pack, index } = &self.packs[pack];
+                let base = |id: &gix_hash::oid| {
+                    let entry =
+                        index.lookup(id).map(|it| pack.entry(index.pack_offset_at_index(it)?));
+                    Ok(entry.transpose()?.map(ResolvedBase::InPack))
+                };
+                let header = pack.decode_header(pack.entry(offset)?, &mut self.inflate, &base)?;
+                Ok(Some(header.object_size))
+            }
+            Place::Loose(id) => {
+                let header = self.loose.iter().find_map(|it| it.try_header(&id).transpose());
+                Ok(header.transpose()?.map(|(size, _)| size))
+            }
+        }
+    }
+
+    pub fn read(&mut self, place: Place) -> Result<Data<'_>, Error> {
+        let Self { packs, loose, inflate, deltas, buffer } = self;
+        let found = match place {
+            Place::Packed { pack, entry, .. } => {
+                Some(packs[pack].get_object_by_index(entry, buffer, inflate, deltas)?.0)
+            }
+            Place::Loose(id) => match loose.iter().find(|it| it.contains(&id)) {
+                Some(folder) => folder.try_find(&id, buffer)?,
+                None => None,
+            },
+        };
+        found.ok_or_else(Error::incomplete)
+    }
+
+    /// Of a pack that `git gc` has removed meanwhile, the old mapping still serves.
+    fn release(&mut self, place: Place) {
+        if let Place::Packed { pack, .. } = place
+            && let pack = &mut self.packs[pack].pack
+            && let Ok(fresh) = data::File::at(pack.path(), pack.object_hash())
+        {
+            *pack = fresh;
+        }
     }
 }
 
 impl Repository {
-    pub(crate) fn store(&self) -> Result<Store, Error> {
-        let mut handle = gix_odb::at(self.objects_folder(), self.hash)?;
-        // Or each blob that was left out would start a search for new packs.
-        handle.refresh_never();
-        handle.set_pack_cache(|| Box::new(MemoryCappedHashmap::new(DELTA_CACHE_BYTES)));
-        Ok(Store { handle, buffer: Vec::new() })
+    /// It is opened on first use, which must follow any fetch.
+    pub(crate) fn store(&self) -> Result<MutexGuard<'_, Store>, Error> {
+        let store = match self.store.get() {
+            Some(store) => store,
+            None => {
+                let opened = Store::open(self.folder.path().join("objects"), self.hash)?;
+                self.store.get_or_init(|| Mutex::new(opened))
+            }
+        };
+        Ok(store.lock().expect("no holder panics"))
     }
 
-    /// Gives `work` the index of each of `ids`, in the order in which they are stored.
+    /// Gives `work` the index and the place of each of `ids`, in the order of storage.
     pub(crate) async fn each_object(
         &self,
-        ids: &[ObjectId],
-        mut work: impl FnMut(&mut Store, usize) -> Result<ControlFlow<()>, Error>,
+        ids: Vec<ObjectId>,
+        mut work: impl FnMut(&mut Store, usize, Place) -> Result<ControlFlow<()>, Error>,
     ) -> Result<ControlFlow<()>, Error> {
-        let places = self.places(ids)?;
-        let stretch = |place: &Place| (place.pack, place.offset / STRETCH_BYTES);
-        let stretches = places.chunk_by(|a, b| stretch(a) == stretch(b));
-        for stretch in stretches.flat_map(|it| it.chunks(MAX_OBJECTS_A_STRETCH)) {
-            // A deadline can end the work only here.
-            yield_now().await;
-            let mut store = self.store()?;
-            for place in stretch {
-                if work(&mut store, place.index)?.is_break() {
-                    return Ok(ControlFlow::Break(()));
+        let mut places = {
+            let store = self.store()?;
+            let place = |(index, id)| Ok((store.place(id)?, index));
+            ids.into_iter().enumerate().map(place).collect::<Result<Vec<_>, Error>>()?
+        };
+        places.sort_unstable();
+        let stretch = |(place, _): &(Place, usize)| match *place {
+            Place::Packed { pack, offset, .. } => Some((pack, offset / STRETCH_BYTES)),
+            Place::Loose(_) => None,
+        };
+        for stretch in places.chunk_by(|a, b| stretch(a) == stretch(b)) {
+            for part in stretch.chunks(MAX_OBJECTS_A_STRETCH) {
+                // A deadline can end the work only here.
+                yield_now().await;
+                let mut store = self.store()?;
+                for &(place, index) in part {
+                    if work(&mut store, index, place)?.is_break() {
+                        return Ok(ControlFlow::Break(()));
+                    }
                 }
+                store.release(part[0].0);
             }
         }
         Ok(ControlFlow::Continue(()))
     }
-
-    /// Sorted. Only the order of reading depends on them.
-    fn places(&self, ids: &[ObjectId]) -> Result<Vec<Place>, Error> {
-        let own = self.objects_folder();
-        let borrowed = gix_odb::alternate::resolve(own.clone(), &own)?;
-        let indexes = borrowed.iter().chain([&own]).flat_map(|folder| pack_indexes(folder));
-        let indexes = indexes.filter_map(|path| index::File::at(path, self.hash).ok());
-        let unpacked = |index| Place { pack: None, offset: 0, index };
-        let mut places = Vec::from_iter((0..ids.len()).map(unpacked));
-        for (pack, index) in indexes.enumerate() {
-            for place in places.iter_mut().filter(|it| it.pack.is_none()) {
-                if let Some(entry) = index.lookup(ids[place.index]) {
-                    (place.pack, place.offset) = (Some(pack), index.pack_offset_at_index(entry)?);
-                }
-            }
-        }
-        places.sort_unstable();
-        Ok(places)
-    }
-
-    fn objects_folder(&self) -> PathBuf {
-        self.folder.path().join("objects")
-    }
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
-    pack: Option<usize>,
-    offset: u64,
-    index: usize,
-}
-
-fn pack_indexes(objects: &Path) -> Vec<PathBuf> {
+fn pack_indexes(objects: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let files = fs::read_dir(objects.join("pack")).into_iter().flatten().flatten();
-    let paths = files.map(|file| file.path());
-    let mut paths: Vec<_> =
-        paths.filter(|it| it.extension().is_some_and(|it| it == "idx")).collect();
-    paths.sort();
-    paths
+    files.map(|file| file.path()).filter(|path| path.extension().is_some_and(|it| it == "idx"))
 }
 
 pub(crate) fn object_id(id: &Sha) -> ObjectId {

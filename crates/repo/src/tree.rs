@@ -8,7 +8,7 @@ use hermit_core::{RepoPath, Sha, text};
 use crate::{
     BlobId, Entry, EntryKind, Error, MAX_FILE_BYTES, Repository,
     snapshot::{MAX_PATH_BYTES, Snapshot, items},
-    store::Store,
+    store::{Place, Store},
 };
 
 /// A few trees that name each other many times stand for any number of files.
@@ -78,8 +78,8 @@ impl Repository {
         let (mut all, mut is_whole, mut entries, mut bytes) = (Vec::new(), true, 0, 0);
         while !level.is_empty() {
             let (paths, ids): (Vec<_>, Vec<_>) = level.drain(..).unzip();
-            let list = |store: &mut Store, index: usize| {
-                for (name, item) in items(store, ids[index])? {
+            let list = |store: &mut Store, index: usize, place: Place| {
+                for (name, item) in items(store, place)? {
                     let slash: &[u8] = if item.kind == EntryKind::Folder { b"/" } else { b"" };
                     let path = [&paths[index], name, slash].concat();
                     (entries, bytes) = (entries + 1, bytes + path.len());
@@ -98,7 +98,7 @@ impl Repository {
                 }
                 Ok(ControlFlow::Continue(()))
             };
-            if self.each_object(&ids, list).await?.is_break() {
+            if self.each_object(ids, list).await?.is_break() {
                 is_whole = false;
                 break;
             }

@@ -19,7 +19,7 @@ use self::{
 use crate::{Language, names::is_among};
 
 /// To leave out less saves too little, and a whole outline serves every later question.
-const LEAST_OMITTED_PERCENT: usize = 20;
+const LEAST_OMITTED_PERCENT: usize = 33;
 /// A deeper statement is kept or left out as a whole.
 const MAX_DEPTH: usize = 24;
 const MAX_CHAIN_LINES: usize = 30;
@@ -72,10 +72,12 @@ impl Excerpt {
         let mut text = String::new();
         for (line, is_kept) in lines.iter().zip(cutter.kept) {
             if (is_kept || is_whole) && !line.code.is_empty() {
-                text.extend([if spelling.has_braces { "" } else { line.margin }, line.code]);
+                text.extend((0..line.indent).take_while(|_| !spelling.has_braces).map(|_| ' '));
+                text.push_str(line.code);
             }
             text.push('\n');
         }
+        text.truncate(text.trim_end_matches('\n').len());
         Some(Self { text, is_whole })
     }
 }

@@ -5,7 +5,10 @@ use crate::Language;
 /// With plain line ends, one of them at its end, and without a byte-order mark.
 pub fn prepare(language: &Language, text: &str) -> String {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let plain: String = text.lines().flat_map(|line| [line, "\n"]).collect();
+    let mut plain = if text.contains('\r') { text.replace("\r\n", "\n") } else { text.to_owned() };
+    if !plain.is_empty() && !plain.ends_with('\n') {
+        plain.push('\n');
+    }
     language.rewrite.map(|rewrite| rewrite(&plain)).unwrap_or(plain)
 }
 

@@ -60,7 +60,7 @@ pub async fn check(
     }
     // Most changes leave no suspect, and what follows parses whole files and searches again.
     let focus = focus(all, mentions);
-    cases.retain(|case| may_have_suspects(case, &focus));
+    let cases: Vec<_> = cases.into_iter().filter_map(|case| narrowed(case, &focus)).collect();
     let read_whole: Vec<_> = cases.iter().map(|case| case.altered.read_whole()).collect();
     let cases = cases.into_iter().zip(&read_whole).map(|(case, altered)| Case { altered, ..case });
     let cases: Vec<_> = cases.filter(|case| case.suspects().next().is_some()).collect();
@@ -90,19 +90,39 @@ fn focus<'a>(all: &[Altered], mentions: &'a Mentions) -> HashMap<&'a RepoPath, F
     focus
 }
 
-/// Judges by excerpts, unless a use may stand on a line that is not known to hold the name.
-fn may_have_suspects(case: &Case, focus: &HashMap<&RepoPath, Focus>) -> bool {
+/// `None` if excerpts show no suspect. Otherwise a file that neither has one nor defines the name
+/// is known by its excerpt.
+fn narrowed<'a>(case: Case<'a>, focus: &HashMap<&RepoPath, Focus>) -> Option<Case<'a>> {
     let name = case.altered.name;
+    // Then a use may stand on a line that is not known to hold the name.
     if case.mentions.of(case.altered.word()).iter().any(Mention::may_lack_lines) {
-        return true;
+        return Some(case);
     }
     let files: Vec<_> = case.files.iter().map(|file| file.excerpt(&focus[&file.path])).collect();
-    let is_aliased =
-        files.iter().filter_map(|it| it.outline()).flat_map(|it| &it.imports).any(|it| {
-            it.path.last().is_some_and(|it| it == name)
-                && it.local.as_ref().is_some_and(|it| it != name)
-        });
-    is_aliased || Case { files, ..*case }.suspects().next().is_some()
+    let mut imports = files.iter().filter_map(|it| it.outline()).flat_map(|it| &it.imports);
+    if imports.any(|it| {
+        it.path.last().is_some_and(|it| it == name)
+            && it.local.as_ref().is_some_and(|it| it != name)
+    }) {
+        return Some(case);
+    }
+    let excerpts = Case { files, ..case };
+    let suspected: HashSet<_> = excerpts.suspects().map(|(site, _)| &site.file.path).collect();
+    if suspected.is_empty() {
+        return None;
+    }
+    let choose = |(whole, excerpt): (&Arc<SourceFile>, &Arc<SourceFile>)| {
+        let is_involved = suspected.contains(&whole.path)
+            || may_define(excerpt, name)
+            || case.altered.olds.iter().any(|old| old.file.diff.path == whole.path);
+        Arc::clone(if is_involved { whole } else { excerpt })
+    };
+    Some(Case { files: case.files.iter().zip(&excerpts.files).map(choose).collect(), ..case })
+}
+
+fn may_define(file: &SourceFile, name: &str) -> bool {
+    file.definitions().iter().any(|it| it.called_as() == name)
+        || file.outline().is_some_and(|it| it.loose_names.contains(name))
 }
 
 /// Those that the suspects involve. Each that is read may show the way to another.

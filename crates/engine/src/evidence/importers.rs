@@ -8,7 +8,6 @@ use hermit_repo::{Error, Repository};
 use super::{Clue, Role, distinct, family_of};
 use crate::{
     codebase::{Codebase, Mentions},
-    paths::is_prose,
     select::{Reviewable, Selection},
     source::SourceFile,
     words::{holds_word, is_comment, is_compound, names},
@@ -109,7 +108,7 @@ impl<'a> Move<'a> {
         mentions: &Mentions,
     ) -> Result<Vec<(Arc<SourceFile>, u32)>, Error> {
         let all = mentions.of(self.word());
-        let paths = distinct(all.iter().map(|it| &*it.path).filter(|it| !is_prose(it)), MAX_FILES);
+        let paths = distinct(all.iter().map(|it| &*it.path), MAX_FILES);
         let mut found = Vec::new();
         for file in codebase.files(&paths).await? {
             let mention = all.iter().find(|it| *it.path == file.path);

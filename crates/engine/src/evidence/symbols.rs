@@ -14,6 +14,7 @@ use super::{
     readers::{Field, written},
 };
 use crate::{
+    finder::Finder,
     paths::{is_prose, is_test, stem},
     select::Reviewable,
     source::SourceFile,
@@ -255,17 +256,15 @@ fn plain(index: usize, file: &Reviewable) -> Vec<Altered<'_>> {
     let is_parsed = file.new_excerpt().outline().or(file.old_excerpt().outline()).is_some();
     // Macros can hide a definition from the parser.
     let has_errors = file.old_excerpt().outline().is_some_and(|it| !it.error_lines.is_empty());
-    let remaining: LazyCell<HashSet<_>, _> = LazyCell::new(|| {
-        file.new.text.lines().filter(|it| !is_comment(it)).flat_map(names).collect()
-    });
     let (earlier, mut found) = (removed_names(file), Vec::new());
+    let gone = LazyCell::new(|| missing_from(&file.new.text, earlier.clone()));
     for hunk in &file.diff.hunks {
         for line in hunk.lines.iter().filter(|it| it.position.is_changed() && !is_idle(it)) {
             let is_removed = line.position.kind == LineKind::Removed;
             let removes = names(&line.text).any(|it| REMOVING.contains(&&*it.to_lowercase()));
             let is_short = names(&line.text).count() <= 8;
             for (place, name) in names(&line.text).take(MAX_NAMES_A_LINE).enumerate() {
-                let is_gone = || is_removed && !remaining.contains(name);
+                let is_gone = || is_removed && gone.contains(name);
                 let mut strings = line.text.split(['"', '\'']).skip(1).step_by(2);
                 let is_quoted = strings.any(|it| !it.contains(' ') && it.contains(name));
                 let after = line.text.split_once(name).map_or("", |(_, after)| after);
@@ -308,6 +307,23 @@ fn plain(index: usize, file: &Reviewable) -> Vec<Altered<'_>> {
         goes_with_type: false,
     };
     found.into_iter().take(MAX_PLAIN_NAMES_A_FILE).map(alter).collect()
+}
+
+/// Those of the `sought` names that only comments of the text hold, if any does.
+fn missing_from<'a>(text: &str, mut sought: HashSet<&'a str>) -> HashSet<&'a str> {
+    let words = Vec::from_iter(sought.iter().copied());
+    let (mut is_found, mut read) = (vec![false; words.len()], 0);
+    for (word, place) in Finder::new(&words).find(text.as_bytes()) {
+        if !is_found[word] && place.start >= read {
+            let start = text[..place.start].rfind('\n').map_or(0, |at| at + 1);
+            let line = text[start..].lines().next().unwrap_or_default();
+            names(line).filter(|_| !is_comment(line)).for_each(|name| {
+                sought.remove(name);
+            });
+            (is_found[word], read) = (!sought.contains(words[word]), start + line.len());
+        }
+    }
+    sought
 }
 
 /// The first use of each function and type on the added lines of each hunk.

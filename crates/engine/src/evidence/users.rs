@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     codebase::{Codebase, Mention, Mentions},
-    paths::{is_prose, is_test, nearness},
+    paths::{is_test, nearness},
     source::SourceFile,
     words::is_compound,
 };
@@ -64,7 +64,7 @@ impl<'a> Search<'a> {
         let owners: Vec<_> = symbol.owners(files).collect();
         let own_family = family_of(home);
         let likelihood = |path: &RepoPath| {
-            let Some(definition) = symbol.before else { return f32::from(!is_prose(path)) };
+            let Some(definition) = symbol.before else { return 1.0 };
             if path == home {
                 return 1.0;
             }
@@ -84,7 +84,6 @@ impl<'a> Search<'a> {
                     && all.len() <= SAMPLE_FILES);
             let near = nearness(home, path);
             match (family_of(path) == own_family, is_ambiguous) {
-                _ if is_prose(path) => 0.0,
                 (false, true) => 0.0,
                 (false, false) => 0.6,
                 (true, true)

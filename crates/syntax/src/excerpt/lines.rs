@@ -3,7 +3,7 @@
 //! It knows only comments, strings and brackets. Where it is misled, the brackets do not pair or the
 //! excerpt does not parse, and the whole file is read.
 
-const TAB_WIDTH: usize = 8;
+const TAB_WIDTH: u32 = 8;
 /// After one of these, a slash begins a regular expression.
 const BEFORE_PATTERNS: &[u8] = b"(,=:[!&|?{;~";
 
@@ -53,7 +53,8 @@ pub struct Line<'a> {
     pub sort: Sort,
     /// Without the comments around it. Empty too where it is only the middle of a plain string.
     pub code: &'a str,
-    pub margin: &'a str,
+    /// In columns.
+    pub indent: u32,
     /// The open brackets at its start, and the fewest that are open anywhere on it.
     pub depth: u32,
     pub least_depth: u32,
@@ -61,17 +62,15 @@ pub struct Line<'a> {
     pub opens_argument: bool,
 }
 
-impl Line<'_> {
-    pub fn indent(&self) -> usize {
-        self.margin.bytes().map(|it| if it == b'\t' { TAB_WIDTH } else { 1 }).sum()
-    }
-}
-
 /// `None` if the brackets do not pair.
 pub fn read<'a>(spelling: &Spelling, text: &'a str) -> Option<Vec<Line<'a>>> {
     let mut scanner = Scanner::default();
-    let lines = text.lines().map(|line| scanner.line(spelling, line));
-    let lines = lines.collect::<Option<Vec<_>>>()?;
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes());
+    let (mut lines, mut start) = (Vec::with_capacity(ends.clone().count() + 1), 0);
+    for end in ends.chain([text.len()]) {
+        let line = &text[std::mem::replace(&mut start, end + 1)..end];
+        lines.push(scanner.line(spelling, line.strip_suffix('\r').unwrap_or(line))?);
+    }
     (scanner.brackets.is_empty() && scanner.within.is_none()).then_some(lines)
 }
 
@@ -103,9 +102,10 @@ impl<'a> Scanner<'a> {
             None if spelling.has_directives && bare.starts_with('#') => self.directive(bare),
             _ => Sort::Code,
         };
-        let margin = &text[..text.len() - bare.len()];
+        let margin = text.bytes().take(text.len() - bare.len());
+        let indent = margin.map(|it| if it == b'\t' { TAB_WIDTH } else { 1 }).sum();
         let mut line =
-            Line { sort, code: bare, margin, depth, least_depth: depth, opens_argument: false };
+            Line { sort, code: bare, indent, depth, least_depth: depth, opens_argument: false };
         self.in_directive = !matches!(sort, Sort::Code | Sort::Quoted);
         if let Some(Within::HereDocument(name)) = self.within {
             if !bare.strip_prefix(name).is_some_and(|it| !it.starts_with(char::is_alphanumeric)) {

@@ -72,7 +72,7 @@ impl Layout<'_> {
     fn is_level(&self, line: &Line, leader: &Line) -> bool {
         matches!(line.sort, Sort::Code | Sort::Directive)
             && line.depth == leader.depth
-            && (line.indent() <= leader.indent()
+            && (line.indent <= leader.indent
                 || leader.sort == Sort::Directive
                 || self.is_label(leader))
     }
@@ -88,7 +88,7 @@ impl Layout<'_> {
         let word = line.code.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').next();
         let continues = match word.unwrap_or_default() {
             // An entry of a table, and not the body after the bounds of a `where`.
-            "" if (end, first) == (b',', b'{') => last.indent() > line.indent(),
+            "" if (end, first) == (b',', b'{') => last.indent > line.indent,
             "" => CONTINUING_MARKS.contains(&first),
             "while" => self.spelling.has_braces && !line.code.ends_with('{'),
             word => is_among(word, CONTINUING),
@@ -109,7 +109,7 @@ impl Layout<'_> {
         let end = opener.code.as_bytes().last()?;
         let (_, first) = self.code(below.clone()).next()?;
         let is_free = |line: &Line| line.sort == Sort::Code && line.depth == 0;
-        let is_inside = |line: &Line| line.indent() > head.indent();
+        let is_inside = |line: &Line| line.indent > head.indent;
         // Ruby's blocks open with no mark, or with their parameters in bars.
         let opens = (b":|?".contains(end) || !UNFINISHED.contains(end) && *end != b',')
             && !opener.code.ends_with("||")

@@ -33,6 +33,7 @@ pub fn tokens(text: &str) -> Vec<Token<'_>> {
                 let end = until_unescaped(rest, &[first, '\n']);
                 end + usize::from(rest[end..].starts_with(first))
             }
+            '\n' => rest.len() - rest.trim_ascii_start().len(),
             _ if rest.starts_with("::") || rest.starts_with("->") => 2,
             _ if is_in_word(first) => rest.find(|c| !is_in_word(c)).unwrap_or(rest.len()),
             _ => first.len_utf8(),

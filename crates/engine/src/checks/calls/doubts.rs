@@ -13,7 +13,6 @@ use super::{
 };
 use crate::{
     checks::is_specimen,
-    paths::is_prose,
     source::SourceFile,
     words::{holds_word, may_define},
 };
@@ -112,7 +111,7 @@ pub fn may_be_defined_anew(case: &Case) -> bool {
         let changed = &case.codebase.selection.reviewable[at];
         let mut added = mention.lines.iter().filter(|line| changed.diff.changes(Side::New, **line));
         let Some(outline) = file.and_then(|it| it.outline()) else {
-            return mention.may_define && !is_prose(&mention.path) && added.next().is_some();
+            return mention.may_define && added.next().is_some();
         };
         let calls = lines_of(outline, case.altered.word(), |kind| kind == UseKind::Call);
         let was_so_before = |line: u32| {
