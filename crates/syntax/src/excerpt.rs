@@ -115,6 +115,7 @@ impl<'a> Cutter<'a> {
     /// Whether anything in it is kept.
     fn block(&mut self, block: Range<usize>, with_constructors: bool, depth: usize) -> bool {
         let (mut has_any, mut label, mut follows_comma) = (false, None, false);
+        let mut end_of_list = None;
         for statement in self.layout.statements(block) {
             if self.layout.is_label(&self.layout.lines[statement.start]) {
                 label = Some(statement.clone());
@@ -126,10 +127,11 @@ impl<'a> Cutter<'a> {
             let last = self.layout.code(statement.clone()).next_back();
             let has_comma = last.is_some_and(|(_, line)| line.code.ends_with(','));
             // The last of an enum's constants has the semicolon that its methods need.
-            if std::mem::replace(&mut follows_comma, has_comma) && !has_comma && has_any {
-                self.keep(statement, depth);
+            if std::mem::replace(&mut follows_comma, has_comma) && !has_comma {
+                end_of_list = end_of_list.or(Some(statement));
             }
         }
+        end_of_list.into_iter().filter(|_| has_any).for_each(|it| self.keep(it, depth));
         has_any
     }
 

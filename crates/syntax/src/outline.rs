@@ -141,12 +141,16 @@ impl Definition {
         other.as_ref().is_none_or(|other| own.covers(other))
     }
 
+    /// Whether every call of `old` can go to it, and mean the same.
+    pub fn stands_for(&self, old: &Self) -> bool {
+        self.covers(old) && !self.reorders(old)
+    }
+
     /// Whether the two accept the same calls.
     pub fn is_called_like(&self, other: &Self) -> bool {
         self.signature.is_some() == other.signature.is_some()
-            && self.covers(other)
+            && self.stands_for(other)
             && other.covers(self)
-            && !self.reorders(other)
     }
 
     /// Whether a parameter of `old` has another place in it.

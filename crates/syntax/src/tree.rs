@@ -76,7 +76,7 @@ struct Item {
 
 impl<'a> Tree<'a> {
     pub fn new(language: &Language, text: &'a str, parsed: &tree_sitter::Tree) -> Option<Self> {
-        let query = language.query();
+        let (query, has_errors) = (language.query(), parsed.root_node().has_error());
         let mut items = Vec::<Item>::with_capacity(parsed.root_node().descendant_count());
         let (mut cursor, mut open, mut previous) = (parsed.walk(), Vec::new(), 0);
         'walk: loop {
@@ -96,7 +96,7 @@ impl<'a> Tree<'a> {
                     kind,
                     field,
                     is_named,
-                    has_error: node.has_error(),
+                    has_error: has_errors && node.has_error(),
                 });
                 if cursor.goto_first_child() {
                     open.push(index);

@@ -8,6 +8,7 @@ mod doubts;
 mod hierarchy;
 mod inference;
 mod modules;
+mod moves;
 mod names;
 mod removal;
 mod rivals;
@@ -30,6 +31,7 @@ use self::{
     hierarchy::{Hierarchy, Wanted},
     inference::Inference,
     modules::{Modules, is_bundle, is_left_out},
+    moves::Moves,
     names::{Rarity, rarity},
     verdict::{Broken, Case},
 };
@@ -60,7 +62,11 @@ pub async fn check(
     }
     // Most changes leave no suspect, and what follows parses whole files and searches again.
     let focus = focus(all, mentions);
-    let cases: Vec<_> = cases.into_iter().filter_map(|case| narrowed(case, &focus)).collect();
+    let mut cases: Vec<_> = cases.into_iter().filter_map(|case| narrowed(case, &focus)).collect();
+    let (moves, mut hierarchy) = (Moves::of(codebase.selection), Hierarchy::default());
+    let types = moves.types(cases.iter().map(|case| case.altered));
+    hierarchy.read(codebase, Wanted { types, ..Wanted::default() }).await?;
+    cases.retain(|case| !moves.keeps_whole(case.altered, &hierarchy));
     let read_whole: Vec<_> = cases.iter().map(|case| case.altered.read_whole()).collect();
     let cases = cases.into_iter().zip(&read_whole).map(|(case, altered)| Case { altered, ..case });
     let cases: Vec<_> = cases.filter(|case| case.suspects().next().is_some()).collect();
@@ -69,7 +75,7 @@ pub async fn check(
     }
     let olds = cases.iter().flat_map(|case| &case.altered.olds);
     let modules = Modules::read(codebase, olds.map(|old| &*old.file.old)).await?;
-    let hierarchy = read_types(codebase, &cases, &modules).await?;
+    read_types(codebase, &cases, &modules, &mut hierarchy).await?;
     let broken = cases.iter().map(|case| case.broken(&modules, &hierarchy));
     let broken: Vec<_> = broken.flat_map(|all| all.into_iter().take(MAX_ALARMS_A_NAME)).collect();
     let mut findings = Vec::new();
@@ -130,13 +136,13 @@ async fn read_types(
     codebase: &Codebase<'_>,
     cases: &[Case<'_>],
     modules: &Modules,
-) -> Result<Hierarchy, Error> {
-    let mut hierarchy = Hierarchy::default();
+    hierarchy: &mut Hierarchy,
+) -> Result<(), Error> {
     let types = cases.iter().flat_map(Case::types).collect();
     hierarchy.read(codebase, Wanted { types, ..Wanted::default() }).await?;
     for _ in 0..MAX_INFERENCE_ROUNDS {
         let wanted = {
-            let inference = Inference::new(modules, &hierarchy);
+            let inference = Inference::new(modules, hierarchy);
             let of_members = cases.iter().filter(|case| case.altered.containers().next().is_some());
             for (site, _) in of_members.flat_map(Case::suspects) {
                 inference.of(site);
@@ -147,7 +153,7 @@ async fn read_types(
             break;
         }
     }
-    Ok(hierarchy)
+    Ok(())
 }
 
 /// The files that mention the name in its family of languages, and whether they are all of them.

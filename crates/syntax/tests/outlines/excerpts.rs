@@ -1,67 +1,131 @@
-//! Outlines that leave out the bodies of functions.
+//! Outlines that leave out the statements that nobody asks about.
 
-use hermit_syntax::{Definition, Outline};
+use std::collections::BTreeSet;
+
+use hermit_syntax::{Definition, Focus, Outline, Use};
 
 use super::{language, outline};
 
-/// `@` stands for statements that call `skipped`, and `%` for some that call `wanted`.
-fn excerpt(path: &str, text: &str) -> (Outline, Outline) {
-    let statements = |name| format!("    {name}(1);\n");
-    let text = text.replace("@\n", &statements("skipped").repeat(30));
-    let text = text.replace("%\n", &statements("wanted"));
+/// `@` stands for statements that call `skipped`. The lines with `wanted` are asked about.
+fn excerpt(path: &str, text: &str, names: &[&str]) -> (Outline, Outline) {
+    let fill = |line: &str| match line.strip_suffix('@') {
+        Some(margin) => format!("{margin}skipped(1, \"(\");\n").repeat(40),
+        None => format!("{line}\n"),
+    };
+    let text: String = text.lines().map(fill).collect();
     let wanted = text.lines().zip(1..).filter(|it| it.0.contains("wanted")).map(|it| it.1);
-    let excerpt = Outline::parse_around(language(path), &text, &Vec::from_iter(wanted));
+    let names = names.iter().map(|it| it.to_string()).collect();
+    let focus = Focus { uses: wanted.collect(), names, places: BTreeSet::new() };
+    let excerpt = Outline::parse_around(language(path), &text, &focus);
     (excerpt.expect("the text is small"), outline(path, &text))
 }
 
-fn uses(outline: &Outline, name: &str) -> usize {
-    outline.uses.iter().filter(|it| it.name == name).count()
+fn uses<'a>(outline: &'a Outline, name: &str) -> Vec<&'a Use> {
+    outline.uses.iter().filter(|it| it.name == name).collect()
 }
 
-fn shared(outline: &Outline) -> Vec<(&str, Option<&str>, [u32; 3])> {
-    let lines = |it: &Definition| [it.first_line, it.signature_end, it.last_line];
-    let all = outline.definitions.iter().filter(|it| !it.is_local);
-    all.map(|it| (&*it.name, it.container.as_deref(), lines(it))).collect()
+fn named<'a>(outline: &'a Outline, name: &str) -> Vec<&'a Definition> {
+    outline.definitions.iter().filter(|it| it.called_as() == name).collect()
 }
+
+/// In each, `g` calls `wanted` on something whose type another line declares.
+const SAMPLES: [(&str, &str); 11] = [
+    (
+        "a.py",
+        "class A:\n  def __init__(self):\n    self.cart = Cart()\n  def f(self):\n    '''(\n'''\n    @\n  \
+         @cached\n  def g(self):\n    if x:\n      @\n    else:\n      self.cart.wanted(1)  # (\n    end()\n  \
+         def h(\n    a,\n  ):\n    return a",
+    ),
+    (
+        "a.rb",
+        "class A\n  def f(a)\n    puts <<~TEXT\n(\n    TEXT\n    @\n  end\n  def g\n    cart = Cart.new\n    \
+         @\n    cart.wanted(/[(]/)\n  end\n  def h(a)\n    a\n  end\nend",
+    ),
+    (
+        "a.rs",
+        "impl<T> A<T>\nwhere\n    T: B,\n{\n    fn f<'a>(c: &'a str) {\n        let _ = ('(', r#\"\"(\"#);\n        @\n    }\n    \
+         #[inline]\n    fn g() {\n        let cart: Cart = make();\n        @\n        cart\n            .wanted(1);\n    }\n    \
+         fn h(a: u8) {}\n}",
+    ),
+    (
+        "a.go",
+        "package p\nvar (\n\tcart Cart\n)\nfunc (a *A) f() {\n\t_ = `\n}\n`\n\t@\n}\nfunc g() {\n\tswitch x {\n\tcase 1:\n\t\t@\n\t\
+         case 2:\n\t\tfirst()\n\t\tcart.wanted(1)\n\t}\n}\nfunc h(a int) {}",
+    ),
+    (
+        "a.c",
+        "#define X(a) { \\\n\ta\nstruct s *\nf(int a)\n{\n#ifdef X\n\tif (a) {\n#else\n\tif (!a) {\n#endif\n\t\t@\n\t}\n}\n\
+         #ifndef Y\nint g() {\n\tstruct cart *cart;\n\t/* { */\n\t@\n\tcart->wanted(1);\n}\n#endif\nvoid h(int a);",
+    ),
+    (
+        "a.cc",
+        "namespace n {\nclass A {\n public:\n  A();\n  void f() {\n    @\n  }\n  void g() {\n    cart_.wanted(R\"({)\");\n  }\n \
+         private:\n  void h(int a);\n  Cart cart_;\n};\n}",
+    ),
+    (
+        "A.java",
+        "package p;\nenum A {\n  ONE,\n  TWO;\n  Cart cart;\n  void f(int a,\n        int b) {\n    @\n  }\n  \
+         @Override\n  void g() {\n    cart.wanted('(');\n  }\n  void h(int a) {}\n}",
+    ),
+    (
+        "a.cs",
+        "namespace N;\nclass A\n{\n  Cart cart;\n  void f()\n  {\n    @\n  }\n  [Fact]\n  void g()\n  {\n    \
+         cart.wanted(@\"\\\");\n  }\n  void h(int a) {}\n}",
+    ),
+    (
+        "a.kt",
+        "package p\nclass A(\n  val cart: Cart\n) : B() {\n  fun f() {\n    @\n  }\n  fun g() {\n    cart.wanted(1)\n  }\n}\nfun h(a: Int) {}",
+    ),
+    (
+        "a.php",
+        "<?php\nnamespace N;\nfunction f() {\n  # {\n  @\n}\nfunction g() {\n  $cart = new Cart();\n  @\n  $cart->wanted(1);\n}\nfunction h($a) {}",
+    ),
+    (
+        "a.ts",
+        "const cart = new Cart()\ntest('a', () => {\n  /[/(]/.test(`\n}`)\n  @\n})\nexport function g({\n  a,\n  b,\n}: Options) {\n  \
+         cart.wanted({\n    a,\n  }, 2)\n}\nconst h = (a) => a",
+    ),
+];
 
 #[test]
-fn other_bodies_are_left_out_and_every_definition_stays() {
-    for (path, text) in [
-        ("a.py", "class A:\n  def f(\n    a,\n  ):\n@\n\n  def g(self):\n%\nB = 1\n"),
-        ("a.rb", "class A\n  def f(a)\n@\n  end\n  def g\n%\n  end\nend\n"),
-        ("a.rs", "impl A {\n  fn f() {\n@\n  }\n  fn g() {\n%\n  }\n}\n"),
-        ("a.go", "package p\nfunc (a *A) f() {\n@\n}\nfunc g() {\n%\n}\n"),
-        ("a.c", "struct s *\nf(int a)\n{\n@\n#ifdef X\nout:\n@\n#endif\n}\nint g() {\n%\n}\n"),
-        ("A.java", "class A {\n  void f(int a,\n        int b) {\n@\n  }\n  A() {\n%\n  }\n}\n"),
-        ("a.ts", "test('a', () => {\n  it('b', () => {\n@\n  })\n  it('c', () => {\n%\n  })\n})\n"),
-    ] {
-        let (excerpt, whole) = excerpt(path, text);
-        assert_eq!((uses(&excerpt, "skipped"), uses(&excerpt, "wanted")), (0, 1), "{path}");
-        assert_eq!(shared(&excerpt), shared(&whole), "{path}");
+fn what_is_asked_for_is_as_in_the_whole_outline_and_little_else_is_read() {
+    for (path, text) in SAMPLES {
+        let (excerpt, whole) = excerpt(path, text, &["h"]);
+        assert!(excerpt.is_partial && uses(&excerpt, "skipped").len() <= 1, "{path}");
         assert_eq!(excerpt.error_lines, [], "{path}");
-        let line_of = |name| whole.uses.iter().find(|it| it.name == name).unwrap().line;
-        assert!(excerpt.covers(&[line_of("wanted")]) && !excerpt.covers(&[line_of("skipped")]));
+        assert_eq!(uses(&excerpt, "wanted"), uses(&whole, "wanted"), "{path}");
+        assert!(format!("{:?}", uses(&whole, "wanted")).to_lowercase().contains("cart"), "{path}");
+        for name in ["g", "h"] {
+            assert_eq!(named(&excerpt, name), named(&whole, name), "{path}");
+            assert_eq!(named(&excerpt, name).len(), 1, "{path}");
+        }
+        assert_eq!(named(&excerpt, "f").len(), 0, "{path}");
     }
 }
 
 #[test]
-fn a_call_of_a_parents_constructor_stays() {
-    let text = "class A extends B {\n  A() {\n    super(1);\n  }\n  void f() {\n@\n  }\n}\n";
-    let (excerpt, whole) = excerpt("A.java", text);
-    assert_eq!((uses(&excerpt, "B"), uses(&excerpt, "skipped")), (uses(&whole, "B"), 0));
+fn a_types_constructors_come_with_its_name_or_its_first_line() {
+    let text = "class A extends wanted {\n  A() {\n    super(1);\n  }\n  void f() {\n    @\n  }\n}";
+    let (found, whole) = excerpt("A.java", text, &[]);
+    assert_eq!((uses(&found, "wanted"), found.is_partial), (uses(&whole, "wanted"), true));
+
+    let text = "class A:\n  def __init__(self, a):\n    pass\n  def f(self):\n    @";
+    let (found, whole) = excerpt("a.py", text, &["A"]);
+    assert_eq!((named(&found, "A"), found.is_partial), (named(&whole, "A"), true));
 }
 
 #[test]
-fn a_block_that_only_looks_like_a_body_is_read() {
-    let text = "class A(\n  val a: Int\n) : B() {\n  val b = 1\n}\nfun f() {\n@\n}\n";
-    let (excerpt, whole) = excerpt("a.kt", text);
-    assert_eq!((shared(&excerpt), uses(&excerpt, "skipped")), (shared(&whole), 0));
+fn a_script_keeps_what_tells_that_an_argument_is_needed() {
+    let text = "function wanted(cart, tax) {\n  @\n  return tax.rate\n}";
+    let (excerpt, whole) = excerpt("a.js", text, &[]);
+    assert_eq!((named(&excerpt, "wanted"), excerpt.is_partial), (named(&whole, "wanted"), true));
 }
 
 #[test]
-fn a_misleading_layout_or_an_error_gives_the_whole_outline() {
-    for text in ["func f() {\n@\n    a := `\n}\n`\n}\n", "func f() {\n@\n}\nfunc g( {\n%\n}\n"] {
-        let (excerpt, whole) = excerpt("a.go", &format!("package p\n{text}"));
+fn brackets_that_do_not_pair_or_an_error_give_the_whole_outline() {
+    for last in ["func g( {\n\twanted()\n}", "func g() {\n\twanted(1 2)\n}"] {
+        let (excerpt, whole) =
+            excerpt("a.go", &format!("package p\nfunc f() {{\n\t@\n}}\n{last}"), &[]);
         assert_eq!(excerpt, whole);
     }
 }

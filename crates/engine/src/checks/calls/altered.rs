@@ -14,7 +14,7 @@ use crate::{
 };
 
 const MAX_NAMES: usize = 500;
-const MAX_DEFINITIONS_A_NAME: usize = 32;
+pub const MAX_DEFINITIONS_A_NAME: usize = 32;
 const MAX_CLASS_HEAD_BYTES: usize = 200;
 
 /// A name, with each of its definitions that is gone or is called differently now.
@@ -63,7 +63,7 @@ fn altered_in(file: &Reviewable) -> Vec<&Definition> {
     }
     let is_kept = |old: &Definition| {
         let namesakes = kept.get(&(old.called_as(), home(old))).into_iter().flatten();
-        namesakes.take(MAX_DEFINITIONS_A_NAME).any(|new| new.covers(old) && !new.reorders(old))
+        namesakes.take(MAX_DEFINITIONS_A_NAME).any(|new| new.stands_for(old))
     };
     // An error can hide a definition that the change left alone.
     let is_edited = |old: &Definition| {
