@@ -261,7 +261,11 @@ fn plain(index: usize, file: &Reviewable) -> Vec<Altered<'_>> {
     for hunk in &file.diff.hunks {
         for line in hunk.lines.iter().filter(|it| it.position.is_changed() && !is_idle(it)) {
             let is_removed = line.position.kind == LineKind::Removed;
-            let removes = names(&line.text).any(|it| REMOVING.contains(&&*it.to_lowercase()));
+            if is_parsed && !(is_removed && (has_errors || line.text.contains(['"', '\'']))) {
+                continue;
+            }
+            let is_removing = |name: &str| REMOVING.iter().any(|it| name.eq_ignore_ascii_case(it));
+            let removes = names(&line.text).any(is_removing);
             let is_short = names(&line.text).count() <= 8;
             for (place, name) in names(&line.text).take(MAX_NAMES_A_LINE).enumerate() {
                 let is_gone = || is_removed && gone.contains(name);

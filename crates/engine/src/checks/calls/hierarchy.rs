@@ -7,7 +7,7 @@ use std::{
 };
 
 use hermit_repo::Error;
-use hermit_syntax::{Kind, Language};
+use hermit_syntax::{Focus, Kind, Language};
 
 use super::modules::is_bundle;
 use crate::{
@@ -160,7 +160,10 @@ impl Hierarchy {
 impl Type {
     fn read(name: &str, files: Vec<Arc<SourceFile>>) -> Self {
         let mut found = Self::default();
-        for file in files {
+        let focus = &Focus { names: [name.to_owned()].into(), ..Focus::default() };
+        let tells_of_it =
+            |file: &SourceFile| defines(file, name) || bases(file, name).next().is_some();
+        for file in files.into_iter().filter(|file| tells_of_it(&file.excerpt(focus))) {
             found.bases.extend(bases(&file, name).map(str::to_owned));
             if defines(&file, name) {
                 found.files.push(file);
