@@ -132,7 +132,8 @@ impl Summary<'_> {
             .into_iter()
             .flat_map(|status| review.files_with(status))
             .collect();
-        let title = format!("Not covered: {}", count(missed.len(), "file"));
+        let number = missed.iter().map(|it| it.number()).sum();
+        let title = format!("Not covered: {}", count(number, "file"));
         let open = review.status == Status::Partial;
         page.fold(&title, open, missed.into_iter().map(uncovered), "\n");
 

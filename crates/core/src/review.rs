@@ -54,6 +54,9 @@ pub struct FileOutcome {
     pub path: String,
     pub status: FileStatus,
     pub reason: Option<String>,
+    /// Then `path` is a folder, and this stands for so many of the changed files under it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -122,6 +125,10 @@ impl Review {
         self.files.iter().filter(move |file| file.status == status)
     }
 
+    pub fn number_with(&self, status: FileStatus) -> usize {
+        self.files_with(status).map(FileOutcome::number).sum()
+    }
+
     fn tally(&self) -> Option<String> {
         if self.findings.is_empty() {
             let read_something = self.files_with(FileStatus::Reviewed).next().is_some();
@@ -148,16 +155,33 @@ impl Review {
         if self.files.is_empty() {
             return None;
         }
-        let reviewed = self.files_with(FileStatus::Reviewed).count();
-        let mut sentence =
-            format!("Reviewed {reviewed} of {}", count(self.files.len(), "changed file"));
+        let reviewed = self.number_with(FileStatus::Reviewed);
+        let all = self.files.iter().map(FileOutcome::number).sum();
+        let mut sentence = format!("Reviewed {reviewed} of {}", count(all, "changed file"));
         for (status, word) in [(FileStatus::Skipped, "skipped"), (FileStatus::Failed, "failed")] {
-            match self.files_with(status).count() {
+            match self.number_with(status) {
                 0 => {}
                 number => sentence += &format!(", {number} {word}"),
             }
         }
         Some(sentence + ".")
+    }
+}
+
+impl FileOutcome {
+    /// The `path` of the folder that holds all others.
+    pub const ROOT: &str = "./";
+
+    /// How many files it stands for.
+    pub fn number(&self) -> usize {
+        self.files.unwrap_or(1) as usize
+    }
+
+    pub fn may_stand_for(&self, path: &str) -> bool {
+        match self.files {
+            Some(_) => self.path == Self::ROOT || path.starts_with(&self.path),
+            None => self.path == path,
+        }
     }
 }
 

@@ -148,7 +148,7 @@ impl Conclusion<'_> {
         files.extend(selection.reviewable.iter().enumerate().map(|(index, file)| {
             let reason = answers.failures.get(&index).cloned();
             let status = if reason.is_some() { FileStatus::Failed } else { FileStatus::Reviewed };
-            FileOutcome { path: file.diff.path.to_string(), status, reason }
+            FileOutcome { path: file.diff.path.to_string(), status, reason, files: None }
         }));
         files.sort_by(|a, b| a.path.cmp(&b.path));
         files

@@ -19,7 +19,6 @@ mod opencode;
 pub mod paths;
 mod plan;
 mod prompt;
-mod reply;
 mod select;
 mod sequel;
 mod settings;
@@ -28,7 +27,7 @@ mod trial;
 mod words;
 
 pub use hermit_core::config::Effort;
-use hermit_core::{Change, Review};
+use hermit_core::{Change, Review, reply};
 use hermit_repo::Repository;
 pub use model::{
     ASSUMED_CONTEXT, Limits, ModelChoiceError, ModelError, ModelOptions, Playback, RESERVED_FIELDS,

@@ -1,18 +1,15 @@
 //! What a model may ask to see of a repository. All of it is read from git objects, so no path
 //! leads outside, and no file that may hold secrets is shown.
 
-use std::fmt;
-
+pub use hermit_core::reply::LookUp;
 use hermit_core::{
     RepoPath, Sha,
     credentials::mask,
+    reply::Version,
     text::{ZERO_WIDTH_SPACE, printable, printable_name, shorten},
 };
-use hermit_repo::{Entry, EntryKind, MAX_FILE_BYTES};
+use hermit_repo::{Entry, EntryKind, MAX_FILE_BYTES, MAX_SEARCHED_BYTES};
 use hermit_syntax::Kind;
-use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer};
-use serde_json::Value;
 
 use crate::{
     codebase::Codebase, defuse::defuse, model::tokens, names::Names, paths::is_prose, plan::Unit,
@@ -25,7 +22,6 @@ const MAX_RESULT_TOKENS: usize = 6000;
 const LEAST_ROOM: usize = 300;
 /// Of files that are too large to read, or are lock files, a search shows this much.
 const MAX_LARGE_FILES: usize = 4;
-const MAX_SEARCHED_BYTES: u64 = 16 << 20;
 const MAX_DEFINING_FILES: usize = 12;
 const MAX_DEFINITIONS: usize = 6;
 const DEFINITION_LINES: u32 = 120;
@@ -34,64 +30,9 @@ const HIT_CHARS: usize = 200;
 const LINE_CHARS: usize = 1000;
 const MAX_ARGUMENT_BYTES: usize = 4096;
 
-/// The comments here are the descriptions that the model reads.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(tag = "name", content = "arguments", rename_all = "lowercase")]
-pub enum LookUp {
-    /// The diff to review.
-    Diff {
-        /// One changed file. Leave out for the whole diff.
-        path: Option<String>,
-    },
-    /// Numbered lines of a file.
-    Read {
-        path: String,
-        #[serde(default, deserialize_with = "line_number")]
-        start: Option<u32>,
-        #[serde(default, deserialize_with = "line_number")]
-        end: Option<u32>,
-        /// `old` for the file before the change.
-        side: Option<Version>,
-    },
-    /// The lines that hold a text, after the change.
-    Search {
-        /// Exact text from one line, not a pattern.
-        text: String,
-        /// A folder or file to keep to.
-        path: Option<String>,
-    },
-    /// The entries of a folder, after the change.
-    List { path: Option<String> },
-    /// The code of each function, type or constant of a name.
-    Definition { name: String },
-    /// The lines that hold a name as a whole word.
-    References { name: String },
-}
-
-impl fmt::Display for LookUp {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Diff { .. } => write!(f, "The diff"),
-            Self::Read { path, .. } => write!(f, "Lines of {path}"),
-            Self::Search { text, .. } => write!(f, "Lines that hold `{text}`"),
-            Self::List { path } => write!(f, "Entries of {}", path.as_deref().unwrap_or(".")),
-            Self::Definition { name } => write!(f, "Definitions of `{name}`"),
-            Self::References { name } => write!(f, "References to `{name}`"),
-        }
-    }
-}
-
 /// The tokens that one result may take of a conversation's `room`, if it is worth asking for.
 pub fn result_limit(room: usize) -> Option<usize> {
     (room >= LEAST_ROOM).then_some((room / 2).min(MAX_RESULT_TOKENS))
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-#[schemars(inline)]
-pub enum Version {
-    New,
-    Old,
 }
 
 /// An error is for the model to read, and to try again after.
@@ -372,11 +313,4 @@ fn tidy(path: &str) -> Found {
 fn failed(error: hermit_repo::Error) -> String {
     tracing::warn!("a look-up failed: {}", error.detailed());
     format!("The look-up failed: {}.", error.publishable())
-}
-
-/// Models often put a number in quotes.
-fn line_number<'de, D: Deserializer<'de>>(given: D) -> Result<Option<u32>, D::Error> {
-    let given = Value::deserialize(given)?;
-    let number = given.as_u64().or_else(|| given.as_str()?.trim().parse().ok());
-    Ok(number.map(|number| number.try_into().unwrap_or(u32::MAX)))
 }

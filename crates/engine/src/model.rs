@@ -26,12 +26,12 @@ use cuts::Cuts;
 pub use discover::{ASSUMED_CONTEXT, ModelChoiceError, Offer};
 pub use error::ModelError;
 use hermit_core::Usage;
+pub use hermit_core::reply::Completion;
 use hermit_http::{Network, Unreachable, join, read_up_to, retry_after, strip_suffix};
 use reqwest::{Client, Method, Response};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-pub use stream::Completion;
 pub use tape::{Playback, Tape, Transcript};
 use tokio::{
     sync::Semaphore,
@@ -259,8 +259,8 @@ impl<'a> Model<'a> {
             Some(tape) => tape.play(body, texts, self.server.chat(body)).await,
             None => self.server.chat(body).await,
         };
-        self.budget.spend(completion.usage(texts));
-        if completion.prompt_tokens().is_some_and(|read| self.cuts.judge(texts, read)) {
+        self.budget.spend(stream::usage(&completion, texts));
+        if stream::prompt_tokens(&completion).is_some_and(|read| self.cuts.judge(texts, read)) {
             return Err(ModelError::Overflow);
         }
         outcome.map(|()| completion)
@@ -311,7 +311,9 @@ impl Server<'_> {
     async fn chat(&self, body: &Value) -> (Completion, Result<(), ModelError>) {
         let mut completion = Completion::default();
         let outcome = match self.send(&["v1", "chat", "completions"], Some(body)).await {
-            Ok(response) => completion.receive(response, self.options.api_key.as_ref()).await,
+            Ok(response) => {
+                stream::receive(&mut completion, response, self.options.api_key.as_ref()).await
+            }
             Err(error) => Err(error),
         };
         (completion, outcome)

@@ -1,21 +1,23 @@
 //! Decides which changed files are reviewed, and names the reason for each of the others.
 
+mod crowds;
+
 use std::{cmp::Ordering, collections::HashMap, ops::Range, sync::Arc};
 
+use crowds::{MAX_CHANGED_FILES, thin_out};
 use hermit_core::{
-    Change, FileDiff, FileOutcome, FileStatus, Hunk, LineKind, RepoPath, Side, config::PathMatcher,
+    Change, FileDiff, FileOutcome, FileStatus, Hunk, LineKind, RepoPath, Side,
+    config::PathMatcher,
     credentials::MASK,
+    patch::{LEAST_LINE_BYTES, Patch},
 };
-use hermit_repo::{
-    Attributes, ChangedFile, EntryKind, Error, LEAST_LINE_BYTES, MAX_FILE_BYTES, Patch, Repository,
-};
+use hermit_repo::{Attributes, ChangedFile, EntryKind, Error, MAX_FILE_BYTES, Repository};
 
 use crate::{
     paths::{is_for_secrets, is_lock_file},
     source::SourceFile,
 };
 
-const MAX_CHANGED_FILES: usize = 20_000;
 const MAX_DIFF_BYTES: usize = 32 << 20;
 /// Of both sides of all the files under review.
 const MAX_TEXT_BYTES: u64 = 256 << 20;
@@ -116,12 +118,6 @@ impl Selection {
         ignored: &PathMatcher,
     ) -> Result<Self, Error> {
         let changed = repository.changed_files(change).await?;
-        if changed.len() > MAX_CHANGED_FILES {
-            let number = changed.len();
-            let reason =
-                format!("the change has {number} files, over the limit of {MAX_CHANGED_FILES}");
-            return Err(Error::Usage(reason));
-        }
         let paths: Vec<_> = changed.iter().map(|file| &file.path).collect();
         let attributes = repository.attributes(&change.base_tip, &paths).await?;
 
@@ -131,40 +127,46 @@ impl Selection {
         let [reviewable, withheld] = Default::default();
         // By both its names, so that a move into an ignored folder hides no edit.
         let is_ignored = |file: &ChangedFile| file.entries().all(|it| ignored.covers(&it.path));
-        let renamed = changed.iter().filter(|file| !is_ignored(file)).filter_map(|file| {
-            let (old, new) = file.old.as_ref().zip(file.new.as_ref())?;
-            let is_bare = old.id == new.id && old.kind == new.kind && old.path != new.path;
-            is_bare.then(|| (old.path.clone(), new.path.clone()))
+        let mut changed: Vec<_> = changed.into_iter().zip(attributes).collect();
+        let set_aside = thin_out(&mut changed, MAX_CHANGED_FILES, |file, attributes| {
+            is_ignored(file) || reason_to_skip(file, *attributes).is_some()
         });
+        let renamed =
+            changed.iter().filter(|(file, _)| !is_ignored(file)).filter_map(|(file, _)| {
+                let (old, new) = file.old.as_ref().zip(file.new.as_ref())?;
+                let is_bare = old.id == new.id && old.kind == new.kind && old.path != new.path;
+                is_bare.then(|| (old.path.clone(), new.path.clone()))
+            });
         let renamed = renamed.collect();
-        let mut selection = Self { reviewable, set_aside: Vec::new(), withheld, renamed, hidden };
+        let mut selection = Self { reviewable, set_aside, withheld, renamed, hidden };
         let mut wanted = Vec::new();
-        for (file, attributes) in changed.iter().zip(attributes) {
-            let reason = reason_to_skip(file, attributes);
+        for (file, attributes) in &changed {
+            let reason = reason_to_skip(file, *attributes);
             let has_text = file.entries().any(|entry| entry.size > 0);
             if reason.as_deref().is_none_or(|reason| reason == MAY_HOLD_SECRETS && has_text) {
                 wanted.push(file);
             }
             reason.into_iter().for_each(|it| selection.put_aside(file, FileStatus::Skipped, it));
         }
-        // They are read only for credentials, and must not use up the others' limits.
-        wanted.sort_by_cached_key(|file| is_ignored(file));
+        // The limits are not to be used up by data, nor by what is read only for credentials.
+        let size = |file: &ChangedFile| file.entries().map(|entry| entry.size).sum::<u64>();
+        wanted.sort_by_cached_key(|file| (is_ignored(file), size(file)));
         for file in wanted.iter().filter(|file| is_ignored(file) && !may_hold_secrets(file)) {
             selection.put_aside(file, FileStatus::Skipped, IGNORED.into());
         }
-        let patches = repository.patches(change, &wanted, MAX_DIFF_BYTES).await?;
+        let patches = repository.patches(&wanted, MAX_DIFF_BYTES).await?;
         let (mut readable, mut bytes) = (Vec::new(), 0);
         for (file, patch) in wanted.into_iter().zip(patches) {
-            let size = file.entries().map(|entry| entry.size).sum::<u64>();
-            match hunks_of(patch, bytes + size) {
+            match hunks_of(patch, bytes + size(file)) {
                 Ok(hunks) => {
-                    bytes += size;
+                    bytes += size(file);
                     readable.push((file, hunks));
                 }
                 Err(_) if may_hold_secrets(file) || is_ignored(file) => {}
                 Err((status, reason)) => selection.put_aside(file, status, reason),
             }
         }
+        readable.sort_by_key(|(file, _)| file.path.as_bytes());
         let sides = readable.iter().flat_map(|(file, _)| [&file.old, &file.new]);
         let blobs: Vec<_> = sides.map(|side| side.as_ref().map(|entry| &entry.id)).collect();
         let mut texts = repository.texts(&blobs).await?.into_iter();
@@ -189,11 +191,18 @@ impl Selection {
         is_for_secrets(path) || self.hidden.contains(path)
     }
 
+    /// Whether a file is, or may be, among those that are set aside.
+    pub fn leaves_out(&self, path: &str) -> bool {
+        self.set_aside.iter().any(|it| it.may_stand_for(path))
+            && !self.reviewable.iter().any(|it| it.diff.path.as_bytes() == path.as_bytes())
+    }
+
     fn put_aside(&mut self, file: &ChangedFile, status: FileStatus, reason: String) {
         self.set_aside.push(FileOutcome {
             path: file.path.to_string(),
             status,
             reason: Some(reason),
+            files: None,
         });
     }
 }

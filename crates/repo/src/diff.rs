@@ -3,14 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use bstr::ByteSlice;
-use hermit_core::{Change, FileDiff, Hunk, RepoPath, Sha};
-use tokio::io::BufReader;
-
-use crate::{
-    Error, Patch, Repository,
-    git::finish,
-    patch::{self, BlobPair},
+use hermit_core::{
+    Change, FileDiff, Hunk, RepoPath, Sha,
+    patch::{self, BlobPair, Patch},
 };
+use tokio::io::{AsyncBufReadExt, BufReader};
+
+use crate::{Error, Repository, git::finish};
 
 /// A fetch leaves out a larger file, and git makes no patch of one.
 pub const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -67,6 +66,10 @@ impl ChangedFile {
         FileDiff { old_path, path: self.path.clone(), deleted: self.new.is_none(), hunks }
     }
 
+    fn is_large(&self) -> bool {
+        self.entries().any(|entry| entry.size > MAX_FILE_BYTES)
+    }
+
     /// The patches that make up its diff. A file that changes kind is removed and then added.
     fn blob_pairs(&self) -> Vec<BlobPair> {
         let blob = |entry: &Option<Entry>| entry.as_ref().map(|entry| entry.id.clone());
@@ -81,7 +84,7 @@ impl ChangedFile {
 
 impl Repository {
     pub async fn changed_files(&self, change: &Change) -> Result<Vec<ChangedFile>, Error> {
-        // Finding renames reads blobs, so it must wait until those that were left out are known.
+        // Finding renames reads blobs, so it must wait until the large ones are known.
         let mut files = self.list_changes(change, "--no-renames").await?;
         let entries = files.iter().flat_map(ChangedFile::entries);
         let blobs = entries.filter(|entry| entry.kind != EntryKind::Submodule);
@@ -94,9 +97,10 @@ impl Repository {
                            running `git diff BASE...HEAD` once fetches it";
             return Err(Error::Usage(missing.into()));
         }
-        let left_out = blobs.iter().filter(|id| sizes[id] == Entry::LEFT_OUT);
-        self.stand_in_for(&Vec::from_iter(left_out)).await?;
         if files.iter().any(|it| it.old.is_none()) && files.iter().any(|it| it.new.is_none()) {
+            // Git would hold a large file in memory whole to compare it with another.
+            let large = blobs.iter().filter(|id| sizes[id] > MAX_FILE_BYTES);
+            self.stand_in_for(&Vec::from_iter(large)).await?;
             files = self.list_changes(change, "--find-renames").await?;
         }
         for entry in files.iter_mut().flat_map(|file| file.old.iter_mut().chain(&mut file.new)) {
@@ -111,7 +115,8 @@ impl Repository {
         change: &Change,
         renames: &str,
     ) -> Result<Vec<ChangedFile>, Error> {
-        let args = diff_tree(change, &[renames, "--raw", "-z", "--no-abbrev"]);
+        let (base, head) = (change.merge_base.as_str(), change.new_tree().as_str());
+        let args = ["diff-tree", "-r", renames, "--raw", "-z", "--no-abbrev", base, head];
         let output = self.with_stand_ins().run(&args).await?;
         parse_listing(&output).ok_or(Error::Unparsable("list of changed files"))
     }
@@ -120,20 +125,52 @@ impl Repository {
     /// `budget` bytes, the rest are [`Patch::OverBudget`].
     pub async fn patches(
         &self,
-        change: &Change,
         files: &[&ChangedFile],
         mut budget: usize,
     ) -> Result<Vec<Patch>, Error> {
-        let wanted: HashSet<_> = files.iter().flat_map(|file| file.blob_pairs()).collect();
-        let git = self.with_stand_ins().config("core.bigFileThreshold", MAX_FILE_BYTES.to_string());
-        let format = ["--find-renames", "--patch", "--full-index", "--unified=3"];
-        let mut child = git.spawn(&diff_tree(change, &format))?;
-        let output = BufReader::new(child.stdout.take().expect("stdout is piped"));
-        let (patches, exit) =
-            tokio::join!(patch::read(output, &wanted, budget), finish("diff-tree", child));
-        let patches = patches?;
-        exit?;
-        files.iter().map(|file| assemble(file, &patches, &mut budget)).collect()
+        let pairs = files.iter().filter(|file| !file.is_large()).flat_map(|it| it.blob_pairs());
+        let mut seen = HashSet::new();
+        let trees = self.trees_of(pairs.filter(|pair| seen.insert(pair.clone()))).await?;
+        // Git's defaults are the forges' too, so these hunks are the ones that they accept comments on.
+        let mut args = vec!["diff-tree", "--no-renames", "--patch", "--full-index", "--unified=3"];
+        args.extend(trees.lines());
+        let patches = self.read_patches(&args, budget).await?;
+        let past_the_end = patches.values().find(|it| matches!(it, Patch::OverBudget));
+        files.iter().map(|file| assemble(file, &patches, past_the_end, &mut budget)).collect()
+    }
+
+    /// The ids of two trees that differ in just these blobs, in this order, so that git spends
+    /// nothing on the change's other files.
+    async fn trees_of(&self, pairs: impl Iterator<Item = BlobPair>) -> Result<String, Error> {
+        let mut trees = [String::new(), String::new()];
+        for (index, (old, new)) in pairs.enumerate() {
+            for (tree, blob) in trees.iter_mut().zip([old, new]) {
+                tree.extend(blob.map(|id| format!("100644 blob {id}\t{index:010}\n")));
+            }
+        }
+        let input = trees.map(|tree| tree + "\n").concat();
+        let ids = self.git.feed(&["mktree", "--batch"], input.as_bytes()).await?;
+        Ok(ids.to_str_lossy().into_owned())
+    }
+
+    /// Ends git once the patches hold `budget` bytes.
+    pub(crate) async fn read_patches(
+        &self,
+        args: &[&str],
+        budget: usize,
+    ) -> Result<HashMap<BlobPair, Patch>, Error> {
+        let mut child = self.git.spawn(args)?;
+        let mut output = BufReader::new(child.stdout.take().expect("stdout is piped"));
+        let (mut reader, mut line) = (patch::Reader::new(budget), Vec::new());
+        while !reader.is_full() && output.read_until(b'\n', &mut line).await? > 0 {
+            reader.take_line(&line)?;
+            line.clear();
+        }
+        match reader.is_full() {
+            true => child.kill().await?,
+            false => drop(finish(args[0], child).await?),
+        }
+        Ok(reader.finish()?)
     }
 }
 
@@ -141,15 +178,15 @@ impl Repository {
 fn assemble(
     file: &ChangedFile,
     patches: &HashMap<BlobPair, Patch>,
+    past_the_end: Option<&Patch>,
     budget: &mut usize,
 ) -> Result<Patch, Error> {
-    // As git says of a large file that it has.
-    if file.entries().any(|entry| entry.size == Entry::LEFT_OUT) {
+    if file.is_large() {
         return Ok(Patch::Binary);
     }
     let mut all = Vec::new();
     for pair in file.blob_pairs() {
-        match patches.get(&pair).ok_or(Error::Unparsable("diff"))? {
+        match patches.get(&pair).or(past_the_end).ok_or(Error::Unparsable("diff"))? {
             Patch::Text(hunks) => match budget.checked_sub(hunks.iter().map(patch::size).sum()) {
                 Some(left) => {
                     *budget = left;
@@ -161,12 +198,6 @@ fn assemble(
         }
     }
     Ok(Patch::Text(all))
-}
-
-/// Git's defaults are the forges' too, so these hunks are the ones that they accept comments on.
-fn diff_tree<'a>(change: &'a Change, format: &[&'a str]) -> Vec<&'a str> {
-    let head = change.new_tree();
-    [&["diff-tree", "-r"], format, &[change.merge_base.as_str(), head.as_str()]].concat()
 }
 
 /// Records are `:MODE MODE ID ID STATUS`, then one path or, for a rename, two.

@@ -64,6 +64,10 @@ impl Git {
             .config("core.deltaBaseCacheLimit", "1m")
     }
 
+    pub fn in_folder(self, folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), ..self }
+    }
+
     pub fn env(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
         self.env.push((name, value.into()));
         self

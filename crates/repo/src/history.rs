@@ -3,9 +3,9 @@
 use std::{collections::HashSet, path::Path};
 
 use bstr::ByteSlice;
-use hermit_core::{Change, FileDiff, Hunk, RepoPath, Sha};
+use hermit_core::{Change, FileDiff, Hunk, RepoPath, Sha, patch::Patch};
 
-use crate::{EntryKind, Error, MAX_FILE_BYTES, Patch, Repository, local::Checkout, patch};
+use crate::{EntryKind, Error, MAX_FILE_BYTES, Repository, local::Checkout};
 
 const MAX_DIFF_BYTES: usize = 32 << 20;
 
@@ -89,7 +89,7 @@ impl History {
                 && file.entries().all(|it| it.kind == EntryKind::File && it.size <= MAX_FILE_BYTES)
         };
         let edited: Vec<_> = changed.iter().filter(is_edited).collect();
-        let patches = self.repository.patches(change, &edited, MAX_DIFF_BYTES).await?;
+        let patches = self.repository.patches(&edited, MAX_DIFF_BYTES).await?;
         let diffs = edited.into_iter().zip(patches).filter_map(|(file, patch)| match patch {
             Patch::Text(hunks) => Some(file.diff(hunks)),
             Patch::Binary | Patch::OverBudget => None,
@@ -112,9 +112,7 @@ impl History {
         let pair = (self.blob(old_commit, old_path).await?, self.blob(new_commit, new_path).await?);
         let (Some(old), Some(new)) = &pair else { return Ok(None) };
         let diff = ["diff", "--full-index", "--unified=1", old.as_str(), new.as_str()];
-        let output = self.repository.git.run(&diff).await?;
-        let wanted = HashSet::from([pair.clone()]);
-        Ok(match patch::read(output.as_slice(), &wanted, MAX_DIFF_BYTES).await?.remove(&pair) {
+        Ok(match self.repository.read_patches(&diff, MAX_DIFF_BYTES).await?.remove(&pair) {
             Some(Patch::Text(hunks)) => Some(hunks),
             Some(_) => None,
             None => Some(Vec::new()),

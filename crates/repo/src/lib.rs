@@ -12,7 +12,7 @@ mod layers;
 mod left_out;
 mod local;
 mod objects;
-mod patch;
+mod oversized;
 mod remote;
 mod tree;
 mod trial;
@@ -22,7 +22,7 @@ pub use diff::{ChangedFile, Entry, EntryKind, MAX_FILE_BYTES};
 pub use git::TRUST_VARIABLES;
 pub use history::{Commit, History, Origin};
 pub use local::{Revisions, is_tracked};
-pub use patch::{LEAST_LINE_BYTES, Patch};
+pub use oversized::MAX_SEARCHED_BYTES;
 pub use remote::Remote;
 pub use tree::Hit;
 pub use trial::git_version;
@@ -53,6 +53,12 @@ pub enum Error {
     Unparsable(&'static str),
     #[error("a scratch file could not be read or written: {0}")]
     Io(#[from] std::io::Error),
+}
+
+impl From<hermit_core::patch::Unparsable> for Error {
+    fn from(_: hermit_core::patch::Unparsable) -> Self {
+        Self::Unparsable("diff")
+    }
 }
 
 impl Error {

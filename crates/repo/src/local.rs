@@ -8,7 +8,7 @@ use std::{
 
 use hermit_core::{Change, Sha};
 
-use crate::{Error, Repository, git::Git};
+use crate::{Error, Repository, git::Git, oversized};
 
 /// Tried in turn where `origin` does not say which branch is its default.
 const USUAL_DEFAULTS: [&str; 4] = ["main", "master", "trunk", "develop"];
@@ -189,6 +189,7 @@ impl Checkout {
             .config("core.fsmonitor", "false")
             .config("core.splitIndex", "false")
             .config("core.safecrlf", "false");
+        oversized::stage_stand_ins(&git).await?;
         git.run(&["add", "--all", "--", ":/"]).await?;
         let tree = git.text(&["write-tree"]).await?;
         let committed = self.git.text(&["rev-parse", &format!("{head}^{{tree}}")]).await?;

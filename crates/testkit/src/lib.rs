@@ -6,6 +6,7 @@ pub mod hermit;
 pub mod llama;
 pub mod master;
 pub mod model;
+pub mod nesting;
 pub mod net;
 pub mod openapi;
 pub mod repo;

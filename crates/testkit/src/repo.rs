@@ -2,9 +2,10 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::io::{BufWriter, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
@@ -63,6 +64,23 @@ impl Repo {
         self.git(&["add", "--all"]);
         self.git(&["commit", "--allow-empty", "--message", message]);
         self.sha("HEAD")
+    }
+
+    /// Adds a commit with these files to a branch, and leaves the work tree alone. That is far
+    /// quicker for many files or huge ones.
+    pub fn import(&self, branch: &str, files: impl IntoIterator<Item = (String, String)>) {
+        let mut command = git_command(self.path());
+        command.args(["-c", "pack.compression=1", "fast-import", "--quiet", "--depth=0"]);
+        let mut import = command.stdin(Stdio::piped()).spawn().expect("git on the PATH");
+        let mut stream = BufWriter::new(import.stdin.take().expect("stdin is piped"));
+        let (name, committer) = (format!("refs/heads/{branch}"), "Ada <ada@example.test> 0 +0000");
+        write!(stream, "commit {name}\ncommitter {committer}\ndata 4\nAdd\nfrom {name}^0\n")
+            .unwrap();
+        for (path, text) in files {
+            writeln!(stream, "M 100644 inline {path}\ndata {}\n{text}", text.len()).unwrap();
+        }
+        drop(stream);
+        assert!(import.wait().expect("git's status").success(), "git fast-import failed");
     }
 
     /// Creates a branch at the current commit and switches to it.

@@ -44,7 +44,12 @@ pub fn job(store: &dyn Store, number: u64) -> Job {
 }
 
 pub fn report_on(paths: impl Iterator<Item = String>) -> State {
-    let files = paths.map(|path| FileOutcome { path, status: FileStatus::Reviewed, reason: None });
+    let files = paths.map(|path| FileOutcome {
+        path,
+        status: FileStatus::Reviewed,
+        reason: None,
+        files: None,
+    });
     let review = Review { files: files.collect(), ..target().failed("") };
     State::Reported(target(), Box::new(review))
 }

@@ -91,6 +91,7 @@ fn job(number: u64, time: u64, random: &mut fastrand::Rng) -> Job {
 
 fn review(target: &Target, random: &mut fastrand::Rng) -> Review {
     let file = |path: String, status, reason: Option<&str>| FileOutcome {
+        files: None,
         path,
         status,
         reason: reason.map(String::from),

@@ -92,6 +92,13 @@ async fn harmless_liberties_with_the_schema_are_forgiven() {
 }
 
 #[tokio::test]
+async fn praise_is_dropped_and_keeps_no_review_from_being_clean() {
+    let praise = defect_with("severity", json!("Praise"));
+    let report = review_answering(Dialect::Vllm, Reply::findings([praise])).await;
+    assert_eq!(report.summary(), "No findings. Reviewed 1 of 1 changed file.");
+}
+
+#[tokio::test]
 async fn a_malformed_finding_costs_no_other() {
     let sound = json!(Finding::new(STATS, "return 0", "An empty list has no mean"));
     for malformed in

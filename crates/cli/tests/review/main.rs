@@ -13,6 +13,7 @@ mod explain;
 mod failures;
 mod formats;
 mod generated_diffs;
+mod limits;
 mod look_ups;
 mod odd_files;
 mod policy;

@@ -5,8 +5,8 @@ use hermit_testkit::model::{LookUp, Model, Reply};
 use hermit_testkit::repo::{Repo, git_command};
 use serde_json::{Value, json};
 
-use crate::sample::{CART, CART_AFTER, CART_BEFORE, FEATURE, assert_holds};
-use crate::scene::{gitea, github, hermit};
+use crate::sample::{self, CART, CART_AFTER, CART_BEFORE, FEATURE, assert_holds};
+use crate::scene::{Scene, gitea, github, hermit};
 
 const MIB: usize = 1 << 20;
 
@@ -161,6 +161,21 @@ async fn a_look_up_says_that_large_files_were_not_searched() {
     ] {
         assert_holds(requests[1].last(), result);
     }
+}
+
+#[tokio::test]
+async fn a_crowd_of_files_takes_one_line_of_the_summary() {
+    let scene = Scene::start(github().await, sample::model().await).await;
+    let crowd = (0..20_000)
+        .map(|number| (format!("vendor/{}/{number}.py", number % 100), "copied = 1\n".into()));
+    scene.repo.import("feature", crowd);
+
+    let pull = scene.open().await;
+
+    let summary = scene.reviewed(pull).await.body;
+    assert_holds(&summary, "Not covered: 20001 files");
+    assert_holds(&summary, "- `vendor/`: **failed**, 20000 files were left out");
+    assert_holds(&summary, &sample::on_added_line().title);
 }
 
 #[tokio::test]

@@ -24,7 +24,7 @@ fn review(findings: Vec<Finding>, files: Vec<FileOutcome>) -> Review {
 }
 
 fn file(path: &str, status: FileStatus, reason: Option<&str>) -> FileOutcome {
-    FileOutcome { path: path.into(), status, reason: reason.map(Into::into) }
+    FileOutcome { path: path.into(), status, reason: reason.map(Into::into), files: None }
 }
 
 fn summary(review: &Review) -> String {

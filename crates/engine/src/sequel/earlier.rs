@@ -172,14 +172,14 @@ fn follow_alarms(codebase: &Codebase, earlier: &[&Finding], now: &mut Vec<Findin
         }
     }
     for trace in &mut traces {
-        let Selection { set_aside, withheld, .. } = codebase.selection;
+        let Selection { withheld, .. } = codebase.selection;
         let Finding { path, source, placement, .. } = &trace.was;
         let is_read = match source == Finding::CREDENTIAL {
             true => withheld.iter().any(|it| it.diff.path.to_string() == *path),
             // It is in a file that was searched, not diffed.
             false => placement.is_none(),
         };
-        let is_unread = !is_read && set_aside.iter().any(|it| it.path == *path);
+        let is_unread = !is_read && codebase.selection.leaves_out(path);
         match trace.finding.standing {
             Standing::Fixed(_) if trace.is_same_code => trace.finding.standing = Standing::Open,
             Standing::Open if !trace.is_same_code && !is_unread => trace.close_as_fixed(codebase),
@@ -197,7 +197,7 @@ async fn follow_claim(
     let mut lost = Trace::lost(earlier);
     let is_open = earlier.standing.is_open();
     // That its code is not seen in a skipped file says nothing.
-    let is_unread = codebase.selection.set_aside.iter().any(|it| it.path == earlier.path);
+    let is_unread = codebase.selection.leaves_out(&earlier.path);
     let Some((file, found)) = find(codebase, blocks, earlier).await? else {
         if is_open && !is_unread {
             lost.close_as_fixed(codebase);

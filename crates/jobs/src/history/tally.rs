@@ -65,9 +65,9 @@ impl Tally {
             headline: sentence(&headline),
             failure: review.failure.as_ref().map(sentence),
             notes: review.notes.iter().take(MAX_NOTES).map(sentence).collect(),
-            files_reviewed: files(FileStatus::Reviewed).count(),
-            files_skipped: files(FileStatus::Skipped).count(),
-            files_failed: files(FileStatus::Failed).count(),
+            files_reviewed: review.number_with(FileStatus::Reviewed),
+            files_skipped: review.number_with(FileStatus::Skipped),
+            files_failed: review.number_with(FileStatus::Failed),
             gaps: gaps.take(MAX_GAPS).collect(),
             open: Severity::GRAVEST_FIRST
                 .map(|level| review.findings.iter().filter(|it| it.severity == level).count()),

@@ -21,7 +21,8 @@ pub(super) enum Ending {
     NoFinishReason,
     ErrorEvent(String),
     Reset,
-    EndlessWhitespace,
+    /// This content, again and again.
+    Endless(String),
     Stall,
     /// No stream at all.
     HttpError(u16, String),
@@ -154,7 +155,12 @@ impl Reply {
 
     /// Follows the content with whitespace until the client hangs up.
     pub fn then_endless_whitespace(self) -> Self {
-        self.ending(Ending::EndlessWhitespace)
+        self.then_endless(&" \n\t".repeat(40))
+    }
+
+    /// Repeats `content` until the client hangs up, whatever the output limit.
+    pub fn then_endless(self, content: &str) -> Self {
+        self.ending(Ending::Endless(content.to_owned()))
     }
 
     /// Falls silent after the content, with the connection open.

@@ -58,9 +58,9 @@ pub(super) async fn respond(
             Err(io::ErrorKind::ConnectionReset.into())
         })
         .boxed(),
-        Ending::EndlessWhitespace => {
-            let whitespace = Bytes::from(choice(json!({"content": " \n\t".repeat(40)}), None));
-            aloft(flight, stream::repeat(whitespace).map(Ok).boxed())
+        Ending::Endless(content) => {
+            let again = Bytes::from(choice(json!({"content": content}), None));
+            aloft(flight, stream::repeat(again).map(Ok).boxed())
         }
         Ending::Stall => aloft(flight, stream::pending().boxed()),
     };

@@ -1,13 +1,17 @@
 //! The shape of a model's reply: the schema that asks for it, and a lenient reading of what comes.
 
-use hermit_core::{
+mod completion;
+mod look_up;
+
+pub use completion::{Completion, Flaw, MAX_REPLY_BYTES};
+pub use look_up::{LookUp, Version};
+use serde_json::{Value, json};
+
+use crate::{
     Claim, Severity,
     credentials::mask,
     text::{printable, shorten, squeeze},
 };
-use serde_json::{Value, json};
-
-use crate::{lookups::LookUp, model::Completion};
 
 /// Every list and string is bounded, so that a small model cannot loop. llama.cpp refuses a bound
 /// of 2,000 or more.
@@ -22,6 +26,10 @@ const ANSWER_CHARS: usize = 1900;
 const SUGGESTION_CHARS: usize = 1200;
 /// A server may ignore the schema. Text is kept up to this many times its bound.
 const LENIENCE: usize = 4;
+/// A longer list is a model that loops, and each item would be looked for in the code and checked.
+const MAX_ITEMS: usize = 500;
+/// JSON that turns out broken is read again from each of its braces, but only so many times in all.
+const MAX_READINGS: usize = 16;
 
 /// Plain enough for every server's grammar engine. The detail stands before the title and the
 /// severity, so that the model has reasoned by the time it judges.
@@ -176,7 +184,7 @@ impl Reply {
     pub fn read(content: &str, reasoning: &str) -> Option<Self> {
         let answer = answer(content, reasoning, has_items)?;
         let list = |name| answer[name].as_array().map_or(&[][..], Vec::as_slice);
-        let items = list("findings");
+        let items = Some(list("findings")).filter(|items| items.len() <= MAX_ITEMS)?;
         let look_ups = look_ups(&answer);
         answer["findings"].as_array().map(drop).or(look_ups.first().map(drop))?;
         // A model that asks for something in another form has not said that all is well.
@@ -219,7 +227,7 @@ fn extract(text: &str, weigh: Weigh) -> Option<Value> {
     let mut answer: Option<Value> = None;
     // In doubt, an empty list is no clean verdict: the text echoes the diff, or a fuller answer broke.
     let (mut thinking, mut in_doubt) = (false, false);
-    let mut rest = text;
+    let (mut rest, mut patience) = (text, text.len() * MAX_READINGS);
     while let Some(start) = rest.find(['{', '<', '@']) {
         rest = &rest[start..];
         let mut length = 1;
@@ -230,9 +238,12 @@ fn extract(text: &str, weigh: Weigh) -> Option<Value> {
         } else if rest.starts_with("@@ -") {
             in_doubt = true;
         } else if let Some(inside) = rest.strip_prefix('{') {
-            let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
-            if let Some(Ok(value)) = values.next() {
-                length = values.byte_offset();
+            let mut unread = rest.as_bytes();
+            let parsed = serde_json::Deserializer::from_reader(&mut unread).into_iter().next();
+            let read = rest.len() - unread.len();
+            patience = patience.checked_sub(read)?;
+            if let Some(Ok(value)) = parsed {
+                length = read;
                 // An empty list inside a sentence, or after a full one, is an example.
                 let after = rest[length..].trim_start_matches([' ', '`', '\r']);
                 let verdict = answer.is_none() && (after.is_empty() || after.starts_with('\n'));
@@ -354,6 +365,17 @@ mod tests {
             assert_eq!(claims(&content, ""), None, "{content}");
         }
         assert_eq!(claims("", &format!("Is it {NONE}? Let me look again.")), None);
+    }
+
+    #[test]
+    fn a_reply_that_loops_is_no_answer() {
+        let item = &ONE[r#"{"findings":["#.len()..ONE.len() - "]}".len()];
+        let list = |length| format!(r#"{{"findings":[{}]}}"#, vec![item; length].join(","));
+        assert_eq!(claims(&list(MAX_ITEMS), ""), Some(MAX_ITEMS));
+        assert_eq!(claims(&list(MAX_ITEMS + 1), ""), None);
+        let after_openings = |depth| format!("{}!\n{ONE}", r#"{"a":"#.repeat(depth));
+        assert_eq!(claims(&after_openings(10), ""), Some(1));
+        assert_eq!(claims(&after_openings(10_000), ""), None);
     }
 
     #[test]
