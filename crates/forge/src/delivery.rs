@@ -78,9 +78,8 @@ const NOT_A_NEW_COMMENT: Event = Event::Other("not a new comment on a pull reque
 const UNKNOWN_EVENT: Event = Event::Other("not an event that HERMIT acts on");
 
 impl Webhook {
-    /// Checks the signature and parses the body, each once.
-    pub fn open(&self, headers: &HeaderMap, body: &[u8]) -> Letter {
-        let seal = self.seal(headers, body);
+    /// Parses the body. `seal` is what [`seal`](Self::seal) said of the same request.
+    pub fn open(&self, seal: Seal, headers: &HeaderMap, body: &[u8]) -> Letter {
         let json = (seal != Seal::Wrong || body.len() <= STRANGERS_BYTES).then(|| json_in(body));
         let key = header(headers, "idempotency-key");
         let payload = json.as_ref().map(|json| Payload::decode(json, body, key));
@@ -89,7 +88,7 @@ impl Webhook {
         Letter { seal, subject, delivery: authentic.map(|payload| self.read(headers, &payload?)) }
     }
 
-    fn seal(&self, headers: &HeaderMap, body: &[u8]) -> Seal {
+    pub fn seal(&self, headers: &HeaderMap, body: &[u8]) -> Seal {
         let fits = |secret| self.is_sealed_with(secret, headers, body);
         if fits(&self.secret) {
             Seal::Current

@@ -4,6 +4,7 @@ pub mod admin;
 mod arrivals;
 mod connections;
 mod driver;
+mod lobby;
 mod metrics;
 mod recorder;
 mod routes;
@@ -50,14 +51,16 @@ pub async fn serve(
         tokio::time::sleep(linger).await;
         closing.cancel();
     };
+    let capacity = connections::capacity(door.max_body_bytes);
     if let Some(AdminDoor { listener, token }) = admin {
         let (driver, recorder) = (Arc::clone(&driver), Arc::clone(&recorder));
         let routes = admin::router(token, &door.rate_limits, driver, recorder);
-        tokio::spawn(connections::serve(listener, routes, HEADER_TIMEOUT, stop.clone()));
+        tokio::spawn(connections::serve(listener, routes, HEADER_TIMEOUT, capacity, stop.clone()));
     }
     let routes = routes::router(door, Arc::clone(&driver), Arc::clone(&recorder));
     let serving = async {
-        let requests = connections::serve(listener, routes, HEADER_TIMEOUT, closing.clone());
+        let requests =
+            connections::serve(listener, routes, HEADER_TIMEOUT, capacity, closing.clone());
         tokio::join!(requests, close, driver.stopped());
         recorder.write().await;
     };

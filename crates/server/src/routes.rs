@@ -2,7 +2,11 @@
 
 mod verdict;
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    net::{IpAddr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
 
 use axum::{
     Extension, Json, Router,
@@ -16,6 +20,7 @@ use hermit_core::VERSION;
 use hermit_forge::delivery::{Delivery, Letter, Malformed, Seal, Subject, Webhook};
 use hermit_jobs::{Fate, JobId, StoreError};
 use serde_json::json;
+use tokio::sync::Semaphore;
 use tower_http::timeout::TimeoutLayer;
 use verdict::Verdict;
 
@@ -23,6 +28,7 @@ use crate::{
     Door,
     arrivals::Arrivals,
     driver::{Driver, Receipt, Submission},
+    lobby::Visitor,
     metrics,
     recorder::Recorder,
     throttle::Throttle,
@@ -32,6 +38,8 @@ use crate::{
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// A longer body takes milliseconds to check and parse, which no other request should wait for.
 const LONG_BODY_BYTES: usize = 256 << 10;
+/// Only the store can tell a reviewer from a stranger, and deliveries need the store too.
+const REVIEWERS_AT_ONCE: usize = 8;
 
 struct Master {
     webhook: Webhook,
@@ -39,6 +47,7 @@ struct Master {
     driver: Arc<Driver>,
     recorder: Arc<Recorder>,
     arrivals: Arrivals,
+    reviewers: Semaphore,
 }
 
 /// An answer other than success.
@@ -51,6 +60,7 @@ pub(crate) fn router(door: Door, driver: Arc<Driver>, recorder: Arc<Recorder>) -
         driver,
         recorder,
         arrivals: Arrivals::default(),
+        reviewers: Semaphore::new(REVIEWERS_AT_ONCE),
     };
     Router::new()
         .route("/healthz", get(async || Json(json!({"status": "ok", "version": VERSION}))))
@@ -80,6 +90,7 @@ async fn webhook(
     State(master): State<Arc<Master>>,
     Path(forge): Path<String>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    Extension(visitor): Extension<Arc<Visitor>>,
     headers: HeaderMap,
     body: Result<Bytes, BytesRejection>,
 ) -> Response {
@@ -88,14 +99,22 @@ async fn webhook(
         let advice = format!("HERMIT_GIT_PROVIDER is {own}, so deliveries go to /webhook/{own}");
         Refusal(StatusCode::NOT_FOUND, advice)
     });
-    let letter = match body {
-        Ok(body) => master.open(&headers, body).await,
-        Err(rejection) => {
-            let answer = misdirection.unwrap_or_else(|| rejection.into()).into_response();
+    let client = master.throttle.client(peer, &headers);
+    let opened = match body {
+        Ok(body) => master.open(client, headers, body).await.ok_or_else(|| master.too_many()),
+        Err(rejection) => Err(Refusal::from(rejection).into_response()),
+    };
+    let letter = match opened {
+        Ok(letter) => letter,
+        Err(answer) => {
+            let answer = misdirection.map_or(answer, Refusal::into_response);
             master.record(Subject::default(), &answer);
             return answer;
         }
     };
+    if letter.seal != Seal::Wrong {
+        visitor.vouch();
+    }
     if misdirection.is_none()
         && let Some(answer) = master.arrivals.overhear(&letter)
     {
@@ -104,9 +123,7 @@ async fn webhook(
     let answer = match (misdirection, letter.delivery) {
         (Some(refusal), _) => refusal.into_response(),
         (None, Some(delivery)) => take_delivery(&master, delivery).await.into_response(),
-        (None, None) => {
-            master.turn_away(peer, &headers, "the webhook's secret is not HERMIT_WEBHOOK_SECRET")
-        }
+        (None, None) => unauthorised(client, "the webhook's secret is not HERMIT_WEBHOOK_SECRET"),
     };
     // Nothing that an unknown sender wrote is kept.
     let subject = if letter.seal == Seal::Wrong { Subject::default() } else { letter.subject };
@@ -161,16 +178,20 @@ async fn report(
     State(master): State<Arc<Master>>,
     Path(job): Path<String>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    Extension(visitor): Extension<Arc<Visitor>>,
     headers: HeaderMap,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Response, Refusal> {
-    let body = body?;
+    let (body, _turn) = (body?, master.reviewers.acquire().await);
     let receipt = match JobId::parse(&job).zip(report_secret(&headers)) {
         Some((id, secret)) => master.driver.take_report(&id, secret, &body).await?,
         None => Receipt::Unauthorised,
     };
     match receipt {
-        Receipt::Stored => Ok(Json(json!({"status": "stored"})).into_response()),
+        Receipt::Stored => {
+            visitor.vouch();
+            Ok(Json(json!({"status": "stored"})).into_response())
+        }
         Receipt::Unauthorised => {
             Ok(master.turn_away(peer, &headers, "not this job's report secret"))
         }
@@ -185,11 +206,14 @@ async fn turn_at_model(
     State(master): State<Arc<Master>>,
     Path(job): Path<String>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    Extension(visitor): Extension<Arc<Visitor>>,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
+    let _turn = master.reviewers.acquire().await;
     if let Some((id, secret)) = JobId::parse(&job).zip(report_secret(&headers))
         && let Some(signals) = master.driver.turn_at_model(&id, secret).await?
     {
+        visitor.vouch();
         return Ok(Body::from_stream(signals).into_response());
     }
     Ok(master.turn_away(peer, &headers, "not a running job's report secret"))
@@ -204,23 +228,38 @@ fn ignored(reason: &str) -> Response {
     (Extension(verdict), Json(json!({"status": "ignored", "reason": reason}))).into_response()
 }
 
+fn unauthorised(client: IpAddr, reason: &str) -> Response {
+    tracing::warn!("refused a request from {client}: {reason}");
+    Refusal(StatusCode::UNAUTHORIZED, reason.into()).into_response()
+}
+
 impl Master {
-    async fn open(self: &Arc<Self>, headers: &HeaderMap, body: Bytes) -> Letter {
-        if body.len() <= LONG_BODY_BYTES {
-            return self.webhook.open(headers, &body);
+    /// `None` for a stranger who is past the rate limit, whose body is not worth parsing.
+    async fn open(
+        self: &Arc<Self>,
+        client: IpAddr,
+        headers: HeaderMap,
+        body: Bytes,
+    ) -> Option<Letter> {
+        let (master, is_long) = (Arc::clone(self), body.len() > LONG_BODY_BYTES);
+        let open = move || {
+            let seal = master.webhook.seal(&headers, &body);
+            let is_heard = seal != Seal::Wrong || master.throttle.admits(client);
+            is_heard.then(|| master.webhook.open(seal, &headers, &body))
+        };
+        match is_long {
+            true => tokio::task::spawn_blocking(open).await.expect("opening does not panic"),
+            false => open(),
         }
-        let (master, headers) = (Arc::clone(self), headers.clone());
-        let opened = tokio::task::spawn_blocking(move || master.webhook.open(&headers, &body));
-        opened.await.expect("opening does not panic")
     }
 
     /// Past the rate limit nothing is logged, so a flood cannot fill the log.
     fn turn_away(&self, peer: SocketAddr, headers: &HeaderMap, reason: &str) -> Response {
         let client = self.throttle.client(peer, headers);
-        if self.throttle.admits(client) {
-            tracing::warn!("refused a request from {client}: {reason}");
-            return Refusal(StatusCode::UNAUTHORIZED, reason.into()).into_response();
-        }
+        if self.throttle.admits(client) { unauthorised(client, reason) } else { self.too_many() }
+    }
+
+    fn too_many(&self) -> Response {
         let wait = [(header::RETRY_AFTER, self.throttle.window.as_secs())];
         let refusal = Refusal(StatusCode::TOO_MANY_REQUESTS, "too many failed requests".into());
         (wait, refusal).into_response()

@@ -19,6 +19,8 @@ pub struct Hermit {
     home: TempDir,
     dir: PathBuf,
     env: BTreeMap<String, OsString>,
+    /// Shell commands that set the limits of its process.
+    caps: String,
 }
 
 impl Hermit {
@@ -33,7 +35,7 @@ impl Hermit {
             ("GIT_CONFIG_NOSYSTEM".into(), "1".into()),
         ]);
         let binary = binary.into();
-        Self { binary, home, dir, env }
+        Self { binary, home, dir, env, caps: String::new() }
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -66,6 +68,12 @@ impl Hermit {
         self
     }
 
+    /// Runs it, and all that it starts, under `ulimit` with this option, such as `-n 256`.
+    pub fn capped(mut self, option: &str) -> Self {
+        self.caps += &format!("ulimit {option} && ");
+        self
+    }
+
     pub fn home(&self) -> &Path {
         self.home.path()
     }
@@ -73,6 +81,10 @@ impl Hermit {
     /// The command, for a caller that manages the process itself. Dropping the child kills it.
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(&self.binary);
+        if !self.caps.is_empty() {
+            command = Command::new("sh");
+            command.arg("-c").arg(format!(r#"{}exec "$0" "$@""#, self.caps)).arg(&self.binary);
+        }
         command
             .args(args)
             .current_dir(&self.dir)

@@ -23,6 +23,7 @@ mod config;
 mod conversation;
 mod examples;
 mod faults;
+mod floods;
 mod history;
 mod increments;
 mod isolation;

@@ -55,7 +55,7 @@ impl LoneMaster {
     }
 }
 
-fn unknown_event(kind: Kind) -> Delivery {
+pub fn unknown_event(kind: Kind) -> Delivery {
     Delivery::new(kind, "something_new", r#"{"action": "happened"}"#)
 }
 

@@ -17,7 +17,8 @@ pub fn read(sent: &forge::Delivery) -> Delivery {
         previous_secret: None,
         trigger_tags: vec!["@hermit".into()],
     };
-    webhook.open(&sent.headers, &sent.body).delivery.expect("an authentic one").unwrap()
+    let seal = webhook.seal(&sent.headers, &sent.body);
+    webhook.open(seal, &sent.headers, &sent.body).delivery.expect("an authentic one").unwrap()
 }
 
 pub struct Ear {
