@@ -80,7 +80,8 @@ fn longest_backtick_run(text: &str) -> usize {
 }
 
 fn push_code(out: &mut String, content: &str) {
-    if out.ends_with('`') {
+    // A backtick may begin a mail address, so after `<` it could open a link and no code.
+    if out.ends_with(['`', '<']) {
         out.push(' ');
     }
     let ticks = "`".repeat(longest_backtick_run(content) + 1);
