@@ -101,3 +101,19 @@ async fn opencodes_own_tools_do_nothing_when_called() {
     }
     assert_lacks(&second.text(), &(1234 * 5678).to_string());
 }
+
+/// By default opencode asks the user when a call comes three times, and has a tool for questions.
+#[tokio::test]
+async fn nothing_that_would_ask_the_user_holds_up_the_review() {
+    let question = json!({"question": "Go on?", "header": "Go on?", "options": []});
+    let question = Call::new("question", json!({"questions": [question]}));
+    let calls = vec![question, Call::diff(), Call::diff(), Call::diff(), Call::diff()];
+    let model = Model::start(after_calls(calls, |_| Reply::findings([defect()]))).await;
+    let repo = small_change();
+    let hermit = agent(&repo, &model).env("HERMIT_OPCODE_TIMEOUT_SECONDS", "120");
+
+    let report = review(&hermit).await.complete();
+
+    assert_eq!(report.places(), [DEFECT_PLACE]);
+    assert_eq!(model.requests().len(), 2);
+}

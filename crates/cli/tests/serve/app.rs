@@ -9,6 +9,7 @@ use hermit_testkit::forge::{
 use hermit_testkit::hermit::Hermit;
 use hermit_testkit::master::Signal;
 use hermit_testkit::model::{DeadPort, Model};
+use hermit_testkit::net::Authority;
 use hermit_testkit::openapi::ApiDescription;
 use hermit_testkit::wait;
 use serde_json::{Value, json};
@@ -44,6 +45,17 @@ fn reach(grant: &Grant) -> String {
 
 fn asks_for_read_token(request: &Recorded) -> bool {
     request.json()["permissions"] == json!({"contents": "read"})
+}
+
+#[tokio::test]
+async fn its_tokens_are_asked_for_through_the_private_ca() {
+    let forge = Fake::github(Some(&Authority::generate())).await;
+    let key = forge.register_app();
+    let scene = Scene::customised(forge, sample::model().await, |it| as_app(it, &key)).await;
+
+    scene.assert_reviewed_once(scene.open().await).await;
+
+    assert!(scene.forge.requests().iter().any(asks_for_read_token));
 }
 
 #[tokio::test]

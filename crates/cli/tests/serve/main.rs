@@ -48,5 +48,6 @@ mod settings;
 mod sharing;
 mod statuses;
 mod story;
+mod sub_path;
 mod triggers;
 mod untrusted_text;

@@ -3,6 +3,7 @@
 mod authority;
 mod front;
 mod proxy;
+mod sub_path;
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
@@ -15,6 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 pub use authority::Authority;
 pub use front::{Front, Upstream};
 pub use proxy::{Proxy, ProxyVisit};
+pub use sub_path::SubPath;
 
 /// A task that ends when its owner is dropped.
 pub(crate) type Background = AbortOnDropHandle<()>;
