@@ -60,7 +60,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
 }
 
 async fn examine(arguments: Arguments) -> Result<ExitCode, Failure> {
-    let source = Source::environment().with_dotenv();
+    let source = Source::for_a_command().await;
     let mut chart = Chart::new(arguments.format);
     let mut reader = Reader::new(&source);
     let admin_token = arguments.token.read(&mut reader);
@@ -74,6 +74,7 @@ async fn examine(arguments: Arguments) -> Result<ExitCode, Failure> {
     let mut repository = forge::check(&patient, arguments.repository.as_deref(), &mut chart).await;
     if patient.reader().is_app() {
         let token = app::check(&patient, repository.as_deref(), &mut chart).await;
+        token.iter().for_each(|token| hermit_core::secrets::remember(token.expose_secret()));
         patient.access = patient.access.map(|access| GitAccess { token, ..access });
     }
     if let Some(name) = &repository

@@ -60,7 +60,7 @@ impl AdminToken {
 }
 
 pub async fn run(Command::Install(arguments): Command) -> Result<ExitCode, Failure> {
-    let source = Source::environment().with_dotenv();
+    let source = Source::for_a_command().await;
     let mut reader = Reader::new(&source);
     let provider = reader.required(&GIT_PROVIDER, str::parse::<Provider>);
     let host = reader.required(&GIT_HOST_URL, parse::url);

@@ -56,7 +56,7 @@ enum Format {
 }
 
 pub async fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
-    let source = Source::environment().with_dotenv();
+    let source = Source::for_a_command().await;
     let mut reader = Reader::new(&source);
     let settings = (reader.admin(), reader.network());
     let (admin, network) = reader.finish(Some(settings))?;

@@ -1,14 +1,14 @@
-//! Logs go to standard error.
+//! Logs go to standard error, with no secret in them.
 
 mod json;
 
 use std::{
     collections::VecDeque,
-    io,
+    io::{self, Write},
     sync::{Mutex, OnceLock},
 };
 
-use hermit_core::text::printable;
+use hermit_core::{secrets, text::printable};
 use hermit_jobs::REPORTED_WARNINGS;
 use tracing::Level;
 use tracing_subscriber::{
@@ -39,7 +39,7 @@ pub fn start(reader: &mut Reader, audience: Audience) {
     let is_json = *IS_JSON.get_or_init(|| format == "json" && audience != Audience::Person);
     // Libraries log only their errors: their debug output can hold headers and addresses.
     let filter = Targets::new().with_default(Level::ERROR).with_target("hermit", level);
-    let text = fmt::layer().with_target(false).with_writer(io::stderr);
+    let text = fmt::layer().with_target(false).with_writer(|| Lines(write));
     let lines = match audience {
         _ if is_json => json::Json.boxed(),
         Audience::Person => text.without_time().boxed(),
@@ -48,7 +48,7 @@ pub fn start(reader: &mut Reader, audience: Audience) {
     let kept = (audience == Audience::Master).then(|| {
         let bare = fmt::layer().with_target(false).with_level(false).without_time();
         let warnings = filter_fn(|it| it.is_event() && *it.level() <= Level::WARN);
-        bare.with_writer(|| Keeper).with_filter(warnings)
+        bare.with_writer(|| Lines(keep)).with_filter(warnings)
     });
     tracing_subscriber::registry().with(filter).with(lines).with(kept).init();
 }
@@ -57,7 +57,7 @@ pub fn start(reader: &mut Reader, audience: Audience) {
 pub fn last_words(message: &str) {
     match IS_JSON.get() {
         Some(true) => tracing::error!("{message}"),
-        _ => eprintln!("error: {}", printable(message)),
+        _ => eprintln!("error: {}", printable(&secrets::hide(message))),
     }
 }
 
@@ -66,16 +66,25 @@ pub fn kept_warnings() -> VecDeque<String> {
     WARNINGS.lock().expect("no holder panics").clone()
 }
 
-/// Gets each line in one write.
-struct Keeper;
+fn keep(line: &str) {
+    let mut kept = WARNINGS.lock().expect("no holder panics");
+    if kept.len() == REPORTED_WARNINGS {
+        kept.pop_front();
+    }
+    kept.push_back(line.trim().to_owned());
+}
 
-impl io::Write for Keeper {
+/// In one write, since a master and its reviewers share the stream.
+fn write(line: &str) {
+    let _ = io::stderr().write_all(line.as_bytes());
+}
+
+/// Gets each line in one write, and hands it on without its secrets.
+struct Lines(fn(&str));
+
+impl Write for Lines {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let mut kept = WARNINGS.lock().expect("no holder panics");
-        if kept.len() == REPORTED_WARNINGS {
-            kept.pop_front();
-        }
-        kept.push_back(String::from_utf8_lossy(line).trim().to_owned());
+        self.0(&secrets::hide(&String::from_utf8_lossy(line)));
         Ok(line.len())
     }
 

@@ -8,6 +8,7 @@ mod identity;
 pub mod parse;
 mod pods;
 mod reference;
+mod secrets;
 mod source;
 mod strangers;
 
@@ -150,7 +151,7 @@ impl<'a> Reader<'a> {
     /// What a reviewer gets of the master's settings.
     pub fn for_reviewers(&self) -> Vec<Variable> {
         let catalog = GROUPS.iter().flat_map(|(_, settings)| *settings);
-        let shared = catalog.filter(|setting| setting.scope != Scope::Private);
+        let shared = catalog.filter(|setting| setting.scope.reaches_reviewers());
         let shared = shared.filter_map(|it| Some(it.with(self.source.get(it.name)?)));
         shared
             .chain([ENGINE.with(if self.wants_opencode() { "opencode" } else { "builtin" })])
@@ -236,7 +237,7 @@ impl<'a> Reader<'a> {
 
 impl Setting {
     pub fn with(&self, value: &str) -> Variable {
-        Variable { name: self.name, value: value.into(), is_secret: self.scope == Scope::Secret }
+        Variable { name: self.name, value: value.into(), is_secret: self.scope.is_secret() }
     }
 }
 

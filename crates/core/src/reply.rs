@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use crate::{
     Claim, Severity,
     credentials::mask,
+    secrets::hide,
     text::{printable, shorten, squeeze},
 };
 
@@ -290,7 +291,8 @@ fn claim(item: &Value) -> Option<Claim> {
     let was_cut = |name, bound| field(name).is_some_and(|it| it.chars().count() == bound);
     let whole = !was_cut("quote", QUOTE_CHARS) && !was_cut("suggestion", SUGGESTION_CHARS);
     let suggestion = field("suggestion").filter(|_| whole);
-    let suggestion = suggestion.filter(|it| !matches!(it.trim(), "null" | "N/A"));
+    let suggestion =
+        suggestion.filter(|it| !matches!(it.trim(), "null" | "N/A") && hide(it) == *it);
     Some(Claim {
         path: field("path")?.to_owned(),
         quote: field("quote").filter(within(QUOTE_CHARS * LENIENCE))?.to_owned(),
@@ -305,7 +307,7 @@ fn claim(item: &Value) -> Option<Claim> {
 /// Text that was cut, by the server's grammar or here, ends in an ellipsis.
 fn wording(text: &str, bound: usize) -> String {
     let limit = if text.chars().count() == bound { bound - 1 } else { bound * LENIENCE };
-    printable(shorten(&mask(text).0, limit).trim())
+    printable(shorten(&mask(&hide(text)).0, limit).trim())
 }
 
 fn severity(word: &str) -> Option<Severity> {

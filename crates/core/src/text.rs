@@ -1,5 +1,7 @@
 //! Small rules for plain text.
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 /// Breaks up a mention or a chat-template token without changing how it reads.
 pub const ZERO_WIDTH_SPACE: char = '\u{200B}';
 
@@ -25,6 +27,13 @@ pub fn shorten(text: &str, limit: usize) -> String {
 /// Words separated by single spaces, on one line.
 pub fn squeeze(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// With nothing left that means anything in an address.
+pub fn percent_encoded(text: &str) -> String {
+    const RESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    utf8_percent_encode(text, RESERVED).to_string()
 }
 
 /// Rows of cells, in columns that are as wide as their widest.

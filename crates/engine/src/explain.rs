@@ -6,7 +6,7 @@ use std::{
     sync::Mutex,
 };
 
-use hermit_core::{credentials::mask, text::printable};
+use hermit_core::{credentials::mask, secrets::hide, text::printable};
 use serde_json::Value;
 
 use crate::model::{Completion, ModelError};
@@ -26,7 +26,7 @@ impl Explanation {
 
     pub fn say(&self, text: impl FnOnce() -> String) {
         if let Some(listener) = self.listener {
-            listener(printable(&mask(&text()).0).trim_end());
+            listener(printable(&mask(&hide(&text())).0).trim_end());
         }
     }
 

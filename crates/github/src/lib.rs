@@ -9,7 +9,7 @@ pub use app::{App, AppError, AppId, Installation, Level, Scope};
 pub use key::{AppKey, KeyError};
 
 use hermit_http::{
-    Api, Error, Fault, Manners, Network, SetupError, error_message, join, retry_after, strip_suffix,
+    Api, Error, Fault, Manners, Network, SetupError, join, retry_after, strip_suffix,
 };
 use reqwest::{Method, StatusCode, header::HeaderMap};
 use secrecy::SecretString;
@@ -108,7 +108,7 @@ impl Client {
             false => self.api.query(url.clone(), &body).await?,
         };
         let fault = match answer["errors"].get(0) {
-            Some(error) => graphql_fault(error),
+            Some(error) => graphql_fault(error, self.api.message(error.to_string().as_bytes())),
             None if answer["data"].is_object() => return Ok(answer["data"].take()),
             None => Fault::Malformed("no data".into()),
         };
@@ -116,8 +116,7 @@ impl Client {
     }
 }
 
-fn graphql_fault(error: &Value) -> Fault {
-    let message = error_message(error.to_string().as_bytes(), None);
+fn graphql_fault(error: &Value, message: String) -> Fault {
     let status = match error["type"].as_str().unwrap_or_default() {
         "RATE_LIMITED" | "RATE_LIMIT" => return Fault::RateLimited(Duration::from_secs(60)),
         "FORBIDDEN" | "INSUFFICIENT_SCOPES" => StatusCode::FORBIDDEN,
@@ -190,8 +189,10 @@ mod tests {
 
     #[test]
     fn a_graphql_error_passes_if_it_is_a_limit_or_the_servers_own() {
-        let passes =
-            |error| Error { request: String::new(), fault: graphql_fault(&error) }.is_passing();
+        let passes = |error: Value| {
+            let message = error["message"].as_str().unwrap_or_default().to_owned();
+            Error { request: String::new(), fault: graphql_fault(&error, message) }.is_passing()
+        };
         assert!(passes(json!({"type": "RATE_LIMITED", "message": "API rate limit exceeded"})));
         assert!(passes(json!({"message": "Something went wrong while executing your query."})));
         assert!(!passes(json!({"type": "FORBIDDEN", "message": "Resource not accessible"})));

@@ -16,7 +16,9 @@ use tokio::{
 };
 use url::Url;
 
-use crate::{Network, SetupError, Unreachable, error_message, read_up_to, retry_after};
+use crate::{
+    Network, SetupError, Unreachable, error_message, read_up_to, response::one_line, retry_after,
+};
 
 const SILENCE: Duration = Duration::from_secs(30);
 const BODY_BYTES: usize = 64 << 20;
@@ -256,8 +258,9 @@ impl Api {
         let answer =
             self.persist(&method, url.clone(), body, wanted, repeat).await.map_err(fail)?;
         let json = if answer.body.is_empty() { b"null" } else { answer.body.as_slice() };
-        let value =
-            serde_json::from_slice(json).map_err(|it| fail(Fault::Malformed(it.to_string())))?;
+        // The parser's error quotes what it did not expect.
+        let value = serde_json::from_slice(json)
+            .map_err(|it| fail(Fault::Malformed(one_line(&it.to_string(), self.token.as_ref()))))?;
         Ok((value, answer.headers))
     }
 
@@ -339,8 +342,13 @@ impl Api {
         (self.manners.follows_redirects && to.origin() == self.base.origin()).then_some(to)
     }
 
+    /// What the server said, as [`error_message`] gives it.
+    pub fn message(&self, body: &[u8]) -> String {
+        error_message(body, self.token.as_ref())
+    }
+
     fn refusal(&self, answer: &Answer) -> Fault {
-        let message = error_message(&answer.body, self.token.as_ref());
+        let message = self.message(&answer.body);
         match (self.manners.rate_limit)(answer.status, &answer.headers, &message) {
             Some(wait) => Fault::RateLimited(wait),
             None => Fault::Refused { status: answer.status, message },

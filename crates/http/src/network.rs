@@ -84,6 +84,7 @@ impl Network {
         let failed = |error: reqwest::Error| SetupError(crate::response::causes(error));
         let proxy = self.proxy_for(url).map(ExposeSecret::expose_secret);
         if let Some(proxy) = proxy {
+            hermit_core::secrets::remember_login(proxy);
             builder = builder.proxy(Proxy::all(proxy).map_err(failed)?);
         }
         let uses_tls = url.scheme() == "https" || proxy.is_some_and(|it| it.starts_with("https:"));

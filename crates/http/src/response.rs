@@ -2,9 +2,12 @@
 
 use std::{error::Error as _, time::Duration};
 
-use hermit_core::text::{printable, shorten, squeeze};
+use hermit_core::{
+    secrets,
+    text::{printable, shorten, squeeze},
+};
 use reqwest::{Response, header::HeaderMap};
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use serde_json::Value;
 
 const MESSAGE_CHARS: usize = 400;
@@ -68,14 +71,15 @@ pub fn error_message(body: &[u8], credential: Option<&SecretString>) -> String {
     let parts = [&json["message"], &json["error"]["message"], &json["errors"]];
     let text = |part: &Value| part.as_str().map_or_else(|| part.to_string(), str::to_owned);
     let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_null()).map(text).collect();
-    let mut message = match parts.is_empty() {
+    let message = match parts.is_empty() {
         true => String::from_utf8_lossy(body).into_owned(),
         false => parts.join(" "),
     };
-    if let Some(credential) = credential {
-        message = message.replace(credential.expose_secret(), "[hidden]");
-    }
-    printable(&shorten(&squeeze(&message), MESSAGE_CHARS))
+    one_line(&message, credential)
+}
+
+pub(crate) fn one_line(said: &str, credential: Option<&SecretString>) -> String {
+    printable(&shorten(&squeeze(&secrets::hide_with(said, credential)), MESSAGE_CHARS))
 }
 
 #[cfg(test)]

@@ -7,7 +7,10 @@ use std::{
     sync::LazyLock,
 };
 
-use hermit_core::text::{printable, squeeze};
+use hermit_core::{
+    secrets,
+    text::{printable, squeeze},
+};
 use tokio::{
     io::AsyncWriteExt,
     process::{Child, Command},
@@ -43,6 +46,9 @@ impl Git {
             .filter_map(|name| Some((name, std::env::var_os(name)?)));
         Self { isolated: true, env: inherited.collect(), ..Self::users(git_dir) }
             .env("GIT_DIR", ".")
+            // With none, curl asks the system for the user's, which may ask a directory server, and
+            // then reads the `.netrc` there.
+            .env("HOME", "/dev/null")
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_ATTR_NOSYSTEM", "1")
             .env("GIT_TERMINAL_PROMPT", "0")
@@ -138,5 +144,6 @@ pub(crate) async fn finish(command: &str, child: Child) -> Result<Vec<u8>, Error
 }
 
 pub(crate) fn failure(command: &str, errors: &str) -> Error {
-    Error::Git { command: command.to_owned(), message: printable(&squeeze(errors)) }
+    // Git passes on what the forge said.
+    Error::Git { command: command.to_owned(), message: printable(&squeeze(&secrets::hide(errors))) }
 }

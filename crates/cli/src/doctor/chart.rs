@@ -74,7 +74,7 @@ impl Line {
 
 /// Much of it was said by a server.
 fn one_line(text: impl AsRef<str>) -> String {
-    printable(squeeze(text.as_ref()).trim_end_matches('.'))
+    printable(squeeze(&hermit_core::secrets::hide(text.as_ref())).trim_end_matches('.'))
 }
 
 impl Chart {

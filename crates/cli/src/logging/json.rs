@@ -31,8 +31,8 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Json {
             line.0.extend(span.extensions().get::<Fields>().cloned().unwrap_or_default().0);
         }
         event.record(&mut line);
-        // In one write, since a master and its reviewers share the stream.
-        let _ = std::io::stderr().write_all(format!("{}\n", Value::Object(line.0)).as_bytes());
+        let _ =
+            super::Lines(super::write).write_all(format!("{}\n", Value::Object(line.0)).as_bytes());
     }
 }
 

@@ -12,10 +12,22 @@ pub struct Setting {
 pub enum Scope {
     /// Handed on to reviewers.
     Shared,
-    /// Handed on to reviewers, and never in a pod's specification.
+    /// A secret that is handed on to reviewers, and never in a pod's specification.
     Secret,
     /// Never leaves the process that was given it.
     Private,
+    /// A secret that no reviewer gets.
+    Guarded,
+}
+
+impl Scope {
+    pub fn reaches_reviewers(self) -> bool {
+        matches!(self, Self::Shared | Self::Secret)
+    }
+
+    pub fn is_secret(self) -> bool {
+        matches!(self, Self::Secret | Self::Guarded)
+    }
 }
 
 macro_rules! catalog {
@@ -32,15 +44,15 @@ catalog! {
             "The kind of forge: `github`, `gitlab` or `gitea`. Required to serve.";
         Shared GIT_HOST_URL = "HERMIT_GIT_HOST_URL", "",
             "The forge's address, with or without its API path. Required to serve.";
-        Private GITHUB_TOKEN = "HERMIT_GITHUB_TOKEN", "", "The token that posts comments on GitHub.";
+        Guarded GITHUB_TOKEN = "HERMIT_GITHUB_TOKEN", "", "The token that posts comments on GitHub.";
         Private GITHUB_APP_ID = "HERMIT_GITHUB_APP_ID", "",
             "The App ID of a GitHub App to serve as. With its key, it replaces the write and the read token.";
         Private GITHUB_APP_PRIVATE_KEY_PATH = "HERMIT_GITHUB_APP_PRIVATE_KEY_PATH", "",
             "The file with the App's private key, in PKCS#1 or PKCS#8.";
-        Private GITHUB_APP_PRIVATE_KEY = "HERMIT_GITHUB_APP_PRIVATE_KEY", "",
+        Guarded GITHUB_APP_PRIVATE_KEY = "HERMIT_GITHUB_APP_PRIVATE_KEY", "",
             "That key itself, in place of the file.";
-        Private GITLAB_TOKEN = "HERMIT_GITLAB_TOKEN", "", "The token that posts comments on GitLab.";
-        Private GITEA_TOKEN = "HERMIT_GITEA_TOKEN", "", "The token that posts comments on Gitea.";
+        Guarded GITLAB_TOKEN = "HERMIT_GITLAB_TOKEN", "", "The token that posts comments on GitLab.";
+        Guarded GITEA_TOKEN = "HERMIT_GITEA_TOKEN", "", "The token that posts comments on Gitea.";
         Secret GIT_READ_TOKEN = "HERMIT_GIT_READ_TOKEN", "",
             "The read-only token with which reviewers fetch code. Required to serve, except as a GitHub App.";
         Secret GIT_READ_USER = "HERMIT_GIT_READ_USER", "",
@@ -97,14 +109,14 @@ catalog! {
         Shared MAX_REVIEW_REQUESTS = "HERMIT_MAX_REVIEW_REQUESTS", "1000",
             "The requests that one review may send to the model.";
         Shared MAX_FINDINGS = "HERMIT_MAX_FINDINGS", "25",
-            "The most findings in a review. The gravest are kept and the rest counted.";
+            "The most findings in a review. The gravest are kept and the rest counted. The checks that need no model may add as many.";
         Private INLINE_SEVERITY = "HERMIT_INLINE_SEVERITY", "major",
             "The lowest severity that opens a thread: `critical`, `major` or `minor`. Lesser findings are folded in the summary.";
         Shared REPORT_TIMEOUT_SECONDS = "HERMIT_REPORT_TIMEOUT_SECONDS", "1800",
             "How long a review may take once it has started. What was found by then is given as a partial review.";
     }
     "Conversation" {
-        Private MARKER_KEY = "HERMIT_MARKER_KEY", "",
+        Guarded MARKER_KEY = "HERMIT_MARKER_KEY", "",
             "The keys that sign what HERMIT remembers in its comments, separated by commas. The first signs, and all verify. By default the job id key, or with none the write token.";
         Private TRIGGER_TAGS = "HERMIT_TRIGGER_TAGS", "@hermit",
             "The words that call HERMIT in a comment, separated by commas.";
@@ -118,15 +130,15 @@ catalog! {
             "The lowest severity of an open finding that fails that status. By default no finding does.";
     }
     "Master" {
-        Private WEBHOOK_SECRET = "HERMIT_WEBHOOK_SECRET", "",
+        Guarded WEBHOOK_SECRET = "HERMIT_WEBHOOK_SECRET", "",
             "The webhook's secret, of at least 16 characters. Required to serve.";
-        Private PREVIOUS_WEBHOOK_SECRET = "HERMIT_PREVIOUS_WEBHOOK_SECRET", "",
+        Guarded PREVIOUS_WEBHOOK_SECRET = "HERMIT_PREVIOUS_WEBHOOK_SECRET", "",
             "A second secret that is accepted during [a rotation](doctor.md#rotating-the-secret).";
         Private WEBHOOK_URL = "HERMIT_WEBHOOK_URL", "",
             "The master's address as the forge reaches it, with or without `/webhook/…`. For `hermit hook install` and `hermit doctor`.";
-        Private FORGE_ADMIN_TOKEN = "HERMIT_FORGE_ADMIN_TOKEN", "",
+        Guarded FORGE_ADMIN_TOKEN = "HERMIT_FORGE_ADMIN_TOKEN", "",
             "A token that may manage webhooks. Give it to those two commands alone: a master refuses to start with it.";
-        Private JOB_ID_SIGNING_KEY = "HERMIT_JOB_ID_SIGNING_KEY", "",
+        Guarded JOB_ID_SIGNING_KEY = "HERMIT_JOB_ID_SIGNING_KEY", "",
             "The key from which job ids are derived. By default the webhook's secret.";
         Private HOST = "HERMIT_HOST", "0.0.0.0", "The address to listen on.";
         Private PORT = "HERMIT_PORT", "8080", "The port to listen on. With 0 a free one is chosen and logged.";
@@ -166,7 +178,7 @@ catalog! {
             "The address on which the [admin page](operations.md) listens.";
         Private ADMIN_PORT = "HERMIT_ADMIN_PORT", "8091",
             "Its port. With 0, or where the default is taken, a free one is chosen and logged.";
-        Private ADMIN_TOKEN = "HERMIT_ADMIN_TOKEN", "",
+        Guarded ADMIN_TOKEN = "HERMIT_ADMIN_TOKEN", "",
             "Its token, of at least 16 characters. By default one is generated, and kept in `admin-token` in `HERMIT_STATE_DIR`.";
         Private ADMIN_URL = "HERMIT_ADMIN_URL", "",
             "Where `hermit jobs` finds the admin port. By default that of the master which uses `HERMIT_STATE_DIR`.";

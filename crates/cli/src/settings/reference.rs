@@ -13,12 +13,14 @@ with exit status 2.
 
 Any `HERMIT_NAME` can instead come from the file that `HERMIT_NAME_FILE` names, which suits secrets.
 It is read at the start, may hold 100 KiB, and loses the space around its content. A `HERMIT_*` name
-that is no setting draws a warning. [`hermit doctor`](doctor.md) tries them all.
+that is no setting draws a warning. [`hermit doctor`](doctor.md) tries them all. Those marked
+as secret are [kept out of logs, errors and comments](security.md#secrets).
 
 A `.env` file in the working directory supplies those that the environment lacks. It has one
 `NAME=value` a line. Quote a value that spans lines or holds ` #`. Inside double quotes, `\\\"`, `\\\\`
-and `\\n` are escapes. `$` is never expanded. `hermit review` ignores a `.env` that a pull request
-could have written: one that git tracks or, where `CI` is set, one outside a repository.
+and `\\n` are escapes. `$` is never expanded. The commands that contact a server, but for
+`hermit serve`, ignore a `.env` that a pull request could have written: one that git tracks or, where `CI`
+is set, one outside a repository.
 ";
 
 pub fn reference() -> String {
@@ -31,7 +33,8 @@ pub fn reference() -> String {
             } else {
                 format!("`{}`", setting.default)
             };
-            page += &format!("| `{}` | {default} | {} |\n", setting.name, setting.help);
+            let secret = if setting.scope.is_secret() { " **Secret.**" } else { "" };
+            page += &format!("| `{}` | {default} | {}{secret} |\n", setting.name, setting.help);
         }
     }
     page

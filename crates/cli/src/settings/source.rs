@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::catalog::{GROUPS, Scope};
+use super::catalog::GROUPS;
 
 pub const DOTENV: &str = ".env";
 pub(super) const FILE_SUFFIX: &str = "_FILE";
@@ -32,12 +32,20 @@ impl Source {
         let mut source = Self::default();
         variables.iter().for_each(|(name, value)| source.set(name, value));
         source.read_files(&Self::default());
+        source.remember_secrets();
         source
     }
 
-    /// For a command that a person runs in a repository, who is told of what looks wrong. In CI that
-    /// is the change under review, whose `.env` could send the code and the tokens anywhere.
+    /// As [`Self::for_a_command`], and the person is told of what looks wrong.
     pub async fn for_a_checkout() -> Self {
+        let source = Self::for_a_command().await;
+        source.strangers().iter().for_each(|stranger| eprintln!("warning: {stranger}"));
+        source
+    }
+
+    /// A command may be run in the checkout of a change, whose `.env` could send the code and the
+    /// tokens anywhere.
+    pub async fn for_a_command() -> Self {
         let mut source = Self::environment();
         if Path::new(DOTENV).is_file() {
             let objection = match hermit_repo::is_tracked(DOTENV).await {
@@ -51,7 +59,6 @@ impl Source {
                 None => source = source.with_dotenv(),
             }
         }
-        source.strangers().iter().for_each(|stranger| eprintln!("warning: {stranger}"));
         source
     }
 
@@ -65,6 +72,7 @@ impl Source {
             Ok(bytes) => {
                 let mut file = Self::parse(&bytes);
                 file.read_files(&self);
+                file.remember_secrets();
                 self.values.iter().for_each(|(name, value)| file.set(name, value));
                 file.problems.extend(self.problems);
                 file.private_files.extend(self.private_files);
@@ -109,7 +117,7 @@ impl Source {
                     self.problems.push(format!("{pointer} names a file that {problem}"))
                 }
             }
-            self.private_files.extend((setting.scope == Scope::Private).then_some(path));
+            self.private_files.extend((!setting.scope.reaches_reviewers()).then_some(path));
         }
     }
 

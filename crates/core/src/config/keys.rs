@@ -123,7 +123,7 @@ impl FromStr for Mode {
 pub struct MaxFindings(#[schemars(range(min = 1, max = MaxFindings::MOST))] pub usize);
 
 impl MaxFindings {
-    const MOST: usize = 1000;
+    pub(crate) const MOST: usize = 1000;
 }
 
 impl FromStr for MaxFindings {
