@@ -6,13 +6,15 @@ use crate::{
     FileOutcome, FileStatus, Finding, Provider, Review, Severity, Side, Standing, Status,
     markdown::{code, code_block, inline, prose},
     marker::Marker,
-    text::{count, printable, shorten},
+    text::{count, is_hazard, printable, shorten},
 };
 
 /// GitHub holds 65,536 characters, the least of the three forges. The rest is for closing lines.
 const SUMMARY_BYTES: usize = 63_000;
 /// Findings leave this much for the list of what was not covered.
 const COVERAGE_BYTES: usize = 8_000;
+/// Of the headline, and of the overview.
+const OPENING_CHARS: usize = 2000;
 /// GitLab's limit on the lines that a suggestion may reach above its anchor.
 const GITLAB_SUGGESTION_REACH: u32 = 100;
 
@@ -56,6 +58,10 @@ fn fate(finding: &Finding) -> Option<String> {
 
 fn one_click_suggestion(finding: &Finding, provider: Provider) -> Option<String> {
     let suggestion = finding.suggestion.as_deref().filter(|_| finding.is_placed_whole())?;
+    // It is posted as it stands, and GitLab's dropping of carriage returns could join a fence.
+    if suggestion.lines().any(|line| line.contains(is_hazard)) {
+        return None;
+    }
     let above = finding.end_line.saturating_sub(finding.line);
     match provider {
         Provider::GitHub => {
@@ -108,18 +114,25 @@ impl Summary<'_> {
 
     fn render(&self, limit: usize) -> String {
         let review = self.review;
-        let mut page = Page { text: self.opening(), limit: limit - COVERAGE_BYTES, left_out: 0 };
+        let mut page =
+            Page { text: self.opening(), limit: limit - COVERAGE_BYTES, ..Page::default() };
+        let item = |finding: &Finding| match finding.has_thread {
+            true => format!("- {}", self.entry(finding)),
+            false => self.in_full(finding),
+        };
+        // However much a model writes, it must not push out what the checks found.
+        page.reserve(review.findings.iter().filter(|it| !it.is_models()).map(item));
         let (listed, others): (Vec<_>, Vec<_>) =
             review.findings.iter().partition(|it| it.has_thread);
         let (unfolded, folded): (Vec<_>, Vec<_>) =
             others.into_iter().partition(|it| it.severity >= self.unfolded_from);
 
-        page.add(listed.iter().map(|it| format!("- {}", self.entry(it))), "\n");
-        page.add(unfolded.iter().map(|it| self.in_full(it)), "\n\n");
+        page.add(listed.into_iter().map(item), "\n");
+        page.add(unfolded.into_iter().map(item), "\n\n");
         page.add(review.notes.iter().map(|note| inline(note)), "\n\n");
         let all_minor = folded.iter().all(|it| it.severity == Severity::Minor);
         let title = count(folded.len(), if all_minor { "minor finding" } else { "more finding" });
-        page.fold(&title, false, folded.iter().map(|it| self.in_full(it)), "\n\n");
+        page.fold(&title, false, folded.into_iter().map(item), "\n\n");
         let title = format!("Closed: {}", count(review.closed.len(), "finding"));
         let closed = review
             .closed
@@ -155,9 +168,10 @@ impl Summary<'_> {
         let review = self.review;
         let uncommitted = if review.uncommitted { " and uncommitted work" } else { "" };
         let sign = if review.status == Status::Complete { "" } else { "⚠️ " };
-        let headline = inline(&shorten(&review.headline(), 2000));
+        let brief = |text: &str| inline(&shorten(text, OPENING_CHARS));
+        let headline = brief(&review.headline());
         let heading = format!("### HERMIT review of `{}`{uncommitted}", review.head.short());
-        let overview = review.overview.as_deref().map(|text| format!("> {}", inline(text)));
+        let overview = review.overview.as_deref().map(|text| format!("> {}", brief(text)));
         paragraphs(vec![heading, format!("{sign}{headline}"), overview.unwrap_or_default()])
     }
 
@@ -191,17 +205,35 @@ impl Summary<'_> {
 }
 
 /// Text that grows by whole blocks. A cut inside one could turn quoted code into live Markdown.
+#[derive(Default)]
 struct Page {
     text: String,
     limit: usize,
+    /// Blocks that are yet to come, and have their room already.
+    reserved: Vec<String>,
     left_out: usize,
 }
 
 impl Page {
+    fn reserve(&mut self, blocks: impl Iterator<Item = String>) {
+        for block in blocks {
+            if self.has_room_for(&block) {
+                self.reserved.push(block);
+            }
+        }
+    }
+
+    fn has_room_for(&self, block: &str) -> bool {
+        let reserved: usize = self.reserved.iter().map(|it| it.len() + "\n\n".len()).sum();
+        self.text.len() + reserved + block.len() <= self.limit
+    }
+
     fn add(&mut self, blocks: impl Iterator<Item = String>, separator: &str) {
         let mut before = "\n\n";
         for block in blocks {
-            if self.text.len() + block.len() > self.limit {
+            if let Some(at) = self.reserved.iter().position(|it| *it == block) {
+                self.reserved.swap_remove(at);
+            } else if !self.has_room_for(&block) {
                 self.left_out += 1;
                 continue;
             }

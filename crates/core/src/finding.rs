@@ -102,9 +102,9 @@ impl Finding {
 
     /// Whether the two have a line in common, by its number and its text.
     pub fn shares_code_with(&self, other: &Self) -> bool {
-        let theirs: Vec<_> = (other.line..).zip(other.code()).collect();
+        let theirs: Vec<_> = (u64::from(other.line)..).zip(other.code()).collect();
         (&self.path, self.side) == (&other.path, other.side)
-            && (self.line..).zip(self.code()).any(|line| theirs.contains(&line))
+            && (u64::from(self.line)..).zip(self.code()).any(|line| theirs.contains(&line))
     }
 
     /// Whether a comment can cover all its lines, as a one-click suggestion needs.

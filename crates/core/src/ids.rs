@@ -70,6 +70,11 @@ impl RepoPath {
         self.0.to_str().ok()
     }
 
+    /// A tree can be made to hold `..` or `/etc`, which git's commands would resolve or refuse.
+    pub fn is_plain(&self) -> bool {
+        !self.0.split_str("/").any(|part| matches!(part, b"" | b"." | b".."))
+    }
+
     pub fn file_name(&self) -> &[u8] {
         self.0.rsplit_str("/").next().unwrap_or_default()
     }

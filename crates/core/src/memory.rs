@@ -139,7 +139,7 @@ impl Memory {
             return true;
         }
         match (self.blocks.len(), count) {
-            (0, 0) => return false,
+            (0, 0) => return self.overview.take().is_some(),
             (0, _) => self.findings.truncate(count * 3 / 4),
             (blocks, _) => self.blocks.truncate(blocks * 3 / 4),
         }

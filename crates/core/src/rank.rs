@@ -20,8 +20,9 @@ pub struct Ranking {
     pub over_cap: Vec<Finding>,
 }
 
-/// Keeps at most `cap` findings, and any beyond that already have a thread. Within a severity, those
-/// that more passes made go first.
+/// Keeps the first `cap` findings, and any beyond that already have a thread. The checks' first `cap`
+/// are kept too, so that no model can crowd them out. Within a severity, those that more passes made
+/// go first.
 pub fn rank(mut votes: Vec<Vote>, cap: usize) -> Ranking {
     votes.sort_by(|Vote { finding: a, .. }, Vote { finding: b, .. }| {
         (a.is_models(), order(a, 0)).cmp(&(b.is_models(), order(b, 0)))
@@ -52,7 +53,13 @@ pub fn rank(mut votes: Vec<Vote>, cap: usize) -> Ranking {
     }
     kept.sort_by(|a, b| order(&a.0, a.1.len()).cmp(&order(&b.0, b.1.len())));
     let mut kept: Vec<_> = kept.into_iter().map(|(finding, _)| finding).collect();
-    let over_cap = kept.extract_if(cap.min(kept.len()).., |it| !it.has_thread).collect();
+    let (mut all, mut of_checks) = (0, 0);
+    let is_over = |it: &mut Finding| {
+        all += 1;
+        of_checks += usize::from(!it.is_models());
+        !it.has_thread && cap < if it.is_models() { all } else { of_checks }
+    };
+    let over_cap = kept.extract_if(.., is_over).collect();
     Ranking { kept, merged, over_cap }
 }
 

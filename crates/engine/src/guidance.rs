@@ -53,7 +53,8 @@ impl Guidance {
             let all = selection.reviewable.iter().enumerate();
             all.filter(|(_, file)| covers(&file.diff.path)).map(|(index, _)| index).collect()
         };
-        let paths: Vec<_> = selection.reviewable.iter().map(|file| &file.diff.path).collect();
+        let paths = selection.reviewable.iter().map(|file| &file.diff.path);
+        let paths: Vec<_> = paths.filter(|path| path.is_plain()).collect();
         let mut policies = repository.folders_with(&change.base_tip, policy_path, &paths).await?;
         let root = match policies.remove("") {
             true => repository.document(&change.base_tip, policy_path).await?,

@@ -119,7 +119,7 @@ impl Selection {
     ) -> Result<Self, Error> {
         let changed = repository.changed_files(change).await?;
         let paths: Vec<_> = changed.iter().map(|file| &file.path).collect();
-        let attributes = repository.attributes(&change.base_tip, &paths).await?;
+        let attributes = attributes(repository, change, &paths).await?;
 
         let hidden =
             changed.iter().filter(|file| may_hold_secrets(file)).flat_map(ChangedFile::entries);
@@ -252,6 +252,18 @@ fn reason_to_skip(file: &ChangedFile, attributes: Attributes) -> Option<String> 
         return None;
     };
     Some(reason.to_owned())
+}
+
+/// A path that is not plain has none. Git would fail on it, or take it for another.
+async fn attributes(
+    repository: &Repository,
+    change: &Change,
+    paths: &[&RepoPath],
+) -> Result<Vec<Attributes>, Error> {
+    let plain: Vec<_> = paths.iter().copied().filter(|path| path.is_plain()).collect();
+    let mut found = repository.attributes(&change.base_tip, &plain).await?.into_iter();
+    let each = paths.iter().map(|path| path.is_plain().then(|| found.next()).flatten());
+    Ok(each.map(Option::unwrap_or_default).collect())
 }
 
 fn may_hold_secrets(file: &ChangedFile) -> bool {

@@ -1,6 +1,6 @@
 //! The addresses of a forge, its repositories and its pull requests.
 
-use hermit_core::{Provider, PullId, RequestId};
+use hermit_core::{Provider, PullId, RequestId, text::percent_encoded};
 use hermit_github_api::Host;
 use hermit_http::{join, strip_suffix};
 use percent_encoding::percent_decode_str;
@@ -22,9 +22,10 @@ pub fn clone_url(provider: Provider, host: &Url, repo: &str) -> Url {
 
 /// The page of a line, where `view` stands between the repository and the commit.
 pub(crate) fn line_url(web: &Url, id: &PullId, view: &[&str], path: &str, line: u32) -> Url {
-    let mut url = join(web, id.repo.split('/').chain(view.iter().copied()).chain(path.split('/')));
-    // These would end or open something in a Markdown link.
-    url.set_path(&url.path().replace('(', "%28").replace(')', "%29").replace('&', "%26"));
+    let mut url = join(web, id.repo.split('/').chain(view.iter().copied()));
+    // `join` would leave what ends a Markdown link, and drop a tab, which makes `..` of `.\t.`.
+    let parts = path.split('/').filter(|part| *part != "..").map(percent_encoded);
+    url.set_path(&parts.fold(url.path().to_owned(), |path, part| format!("{path}/{part}")));
     url.set_fragment(Some(&format!("L{line}")));
     url
 }
@@ -126,6 +127,13 @@ mod tests {
         ] {
             assert_eq!(parse(url, host).unwrap(), expected);
         }
+    }
+
+    #[test]
+    fn no_path_leads_a_link_out_of_its_commit() {
+        let PullUrl { host, id, .. } = PullUrl::parse("https://h/o/r/pull/7", None).unwrap();
+        let url = line_url(&host, &id, &["blob", "c"], "../.\t./%2e%2e/a) b.py", 1);
+        assert_eq!(url.as_str(), "https://h/o/r/blob/c/.%09./%252e%252e/a%29%20b.py#L1");
     }
 
     #[test]

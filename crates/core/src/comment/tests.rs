@@ -87,3 +87,16 @@ fn an_oversized_summary_is_shortened_by_whole_entries_and_says_so() {
     assert!(text.contains("shortened to fit") && text.contains("Not covered: 900 files"));
     assert_eq!(text.matches("```").count() % 2, 0);
 }
+
+#[test]
+fn a_model_cannot_fill_the_summary_until_a_checks_finding_is_left_out() {
+    let of_model = |length| Finding { detail: "x".repeat(length), ..finding("use(xs[i])", None) };
+    let of_check =
+        Finding { source: "stale-caller".into(), title: "A caller breaks".into(), ..of_model(900) };
+    for severity in [Severity::Major, Severity::Minor] {
+        let mut findings = [vec![of_model(2800); 20], vec![of_model(1); 50]].concat();
+        findings.push(Finding { severity, ..of_check.clone() });
+        let text = summary(&review(findings, Vec::new()));
+        assert!(text.contains("A caller breaks") && text.contains("shortened to fit"), "{text}");
+    }
+}

@@ -96,8 +96,8 @@ impl Driver {
                 Ok(report) => report,
                 Err(error) => return Ok(Receipt::Invalid(format!("not a review: {error}"))),
             };
-            if (&review.head, &review.base) != (&target.head, &target.merge_base) {
-                return Ok(Receipt::Invalid("the review is of another change".into()));
+            if let Some(objection) = target.objection_to(&review) {
+                return Ok(Receipt::Invalid(objection.into()));
             }
             let (mut reported, warnings) = (job.clone(), warnings.iter().take(REPORTED_WARNINGS));
             warnings.clone().for_each(|warning| reported.history.note(Step::Warning, warning));
