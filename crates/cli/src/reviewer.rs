@@ -30,6 +30,7 @@ use crate::{
 /// The model is stopped this long before the deadline, or a fifth of the limit if that is less, so
 /// that a partial review still reaches the master.
 const TIME_TO_REPORT: Duration = Duration::from_secs(30);
+const DNS_PORT: u16 = 53;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -192,7 +193,8 @@ pub fn confine(
     let proxy_ports = proxies.map(|url| url.port_or_known_default());
     let gateway = engine.opencode.as_ref().map(|it| it.port.number()).transpose();
     let gateway = gateway.map_err(Failure::broken)?;
-    let ports: Vec<_> = servers.chain(proxy_ports).chain([gateway]).flatten().collect();
+    let ports: Vec<_> =
+        servers.chain(proxy_ports).chain([gateway, Some(DNS_PORT)]).flatten().collect();
     let readable = readable(settings).map_err(Failure::broken)?;
     hermit_sandbox::confine(folders, &readable, &ports).map_err(Failure::broken)
 }

@@ -1,6 +1,7 @@
 //! Confines a local reviewer with Landlock: it may write its own folder, read the system's
 //! programs, and connect to the ports that it needs. The master's `.env`, database and memory are
-//! out of its reach, and so are other reviewers'. opencode, wherever it runs, is held to one port.
+//! out of its reach, and so are other reviewers'. opencode, wherever it runs, is held to one folder
+//! and one port.
 
 use std::path::{Path, PathBuf};
 
@@ -76,14 +77,20 @@ impl Readable {
 
 pub use platform::{confine, is_available, write_only};
 
-/// Does `start` so that the processes it starts can connect to `port` alone, and cannot read this
-/// one's memory or environment.
-pub fn with_one_port<T: Send>(
+/// Does `start` so that the processes it starts are [confined](confine) to `folder` and `port`, and
+/// cannot read this one's memory or environment.
+pub fn apart<T: Send>(
+    folder: &Path,
+    readable: &Readable,
     port: u16,
     start: impl FnOnce() -> std::io::Result<T> + Send,
 ) -> std::io::Result<T> {
     // Confinement lasts as long as its thread.
-    let confined = || platform::keep_to_ports(&[port]).and_then(|()| start());
+    let confined = || {
+        platform::hide_memory()?;
+        confine(&[folder], readable, &[port])?;
+        start()
+    };
     std::thread::scope(|scope| scope.spawn(confined).join()).expect("starting does not panic")
 }
 
@@ -93,7 +100,7 @@ mod platform {
 
     use landlock::{
         ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Ruleset, RulesetAttr,
-        RulesetCreated, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
+        RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
     };
     use rustix::{
         process::{DumpableBehavior, set_dumpable_behavior},
@@ -104,7 +111,6 @@ mod platform {
 
     /// An older kernel enforces what it knows of this: files from 5.13, ports from 6.7, signals from 6.12.
     const WANTED: ABI = ABI::V6;
-    const DNS_PORT: u16 = 53;
     const NULL: &str = "/dev/null";
 
     pub fn is_available() -> bool {
@@ -115,14 +121,17 @@ mod platform {
     /// Confines this thread and all that it starts from now on, so call it before any other thread.
     pub fn confine(folders: &[&Path], readable: &Readable, ports: &[u16]) -> std::io::Result<()> {
         let writable = [folders, &[Path::new(NULL)]].concat();
+        let port = |&port: &u16| Ok::<_, RulesetError>(NetPort::new(port, AccessNet::ConnectTcp));
         let restrict = || {
-            with_ports(
-                Ruleset::default().handle_access(AccessFs::from_all(WANTED))?,
-                &[ports, &[DNS_PORT]].concat(),
-            )?
-            .add_rules(path_beneath_rules(&readable.0, AccessFs::from_read(WANTED)))?
-            .add_rules(path_beneath_rules(writable, AccessFs::from_all(WANTED)))?
-            .restrict_self()
+            Ruleset::default()
+                .handle_access(AccessFs::from_all(WANTED))?
+                .handle_access(AccessNet::from_all(WANTED))?
+                .scope(Scope::from_all(WANTED))?
+                .create()?
+                .add_rules(ports.iter().map(port))?
+                .add_rules(path_beneath_rules(&readable.0, AccessFs::from_read(WANTED)))?
+                .add_rules(path_beneath_rules(writable, AccessFs::from_all(WANTED)))?
+                .restrict_self()
         };
         restrict().map_err(std::io::Error::other)?;
         give_up_inspecting()
@@ -143,18 +152,9 @@ mod platform {
         restrict().map(drop).map_err(std::io::Error::other)
     }
 
-    pub fn keep_to_ports(ports: &[u16]) -> std::io::Result<()> {
-        // A kernel that knows no rules for ports makes no sandbox of these.
-        set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
-        let rules = with_ports(Ruleset::default(), ports);
-        rules.and_then(RulesetCreated::restrict_self).map_err(std::io::Error::other)?;
-        give_up_inspecting()
-    }
-
-    fn with_ports(ruleset: Ruleset, ports: &[u16]) -> Result<RulesetCreated, RulesetError> {
-        let port = |&port: &u16| Ok::<_, RulesetError>(NetPort::new(port, AccessNet::ConnectTcp));
-        let ruleset = ruleset.handle_access(AccessNet::from_all(WANTED))?;
-        ruleset.scope(Scope::from_all(WANTED))?.create()?.add_rules(ports.iter().map(port))
+    /// For a kernel that has no Landlock.
+    pub fn hide_memory() -> std::io::Result<()> {
+        Ok(set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
     }
 
     /// With either of these, root reads another process's environment without Landlock being asked.
@@ -186,7 +186,7 @@ mod platform {
         Ok(())
     }
 
-    pub fn keep_to_ports(_: &[u16]) -> std::io::Result<()> {
+    pub fn hide_memory() -> std::io::Result<()> {
         Ok(())
     }
 }

@@ -9,6 +9,7 @@ use std::{
 };
 
 use hermit_core::text::{printable, shorten, squeeze};
+use hermit_sandbox::Readable;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -61,7 +62,7 @@ impl Program {
         &self.path
     }
 
-    /// What a confined reviewer must be able to read. opencode's runtime needs `/proc/self`, which
+    /// What it, and a confined reviewer, must be able to read. opencode's runtime needs `/proc/self`, which
     /// cannot be named before the process exists.
     pub fn needs(&self) -> impl Iterator<Item = PathBuf> {
         [self.path.clone(), "/proc".into()].into_iter().chain(self.libraries.clone())
@@ -82,6 +83,16 @@ impl Program {
             .envs([("HOME", at("home")), ("TMPDIR", at("tmp")), ("PWD", at("work"))])
             .envs(SWITCHES.map(|name| (name, "1")));
         command
+    }
+
+    /// It can use no files but the system's and those in `folder`, and connect to `port` alone.
+    fn spawn(&self, command: &mut Command, folder: &Path, port: u16) -> io::Result<Child> {
+        let readable = Readable::find(self.needs()).map_err(io::Error::other)?;
+        let runtime = Handle::current();
+        hermit_sandbox::apart(folder, &readable, port, || {
+            let _context = runtime.enter();
+            command.spawn()
+        })
     }
 }
 
@@ -124,7 +135,8 @@ impl Process {
             .stdin(File::open(at("request"))?)
             .stdout(output.try_clone()?)
             .stderr(output);
-        Ok(Self { child: spawn(&mut command, gateway.port)?, folder })
+        let child = options.program.spawn(&mut command, folder.path(), gateway.port)?;
+        Ok(Self { child, folder })
     }
 
     /// How it ended, in words that may be published. What it said is logged.
@@ -174,7 +186,8 @@ impl OpencodeOptions {
         ["work", "tmp", "home"].iter().try_for_each(|it| fs::create_dir(folder.path().join(it)))?;
         let mut command = self.program.command(folder.path());
         command.arg("--version").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let child = spawn(command.kill_on_drop(true), self.port.number()?)?;
+        let child =
+            self.program.spawn(command.kill_on_drop(true), folder.path(), self.port.number()?)?;
         let output = tokio::time::timeout(VERSION_PATIENCE, child.wait_with_output()).await??;
         let said = |bytes| shorten(&squeeze(&String::from_utf8_lossy(bytes)), 200);
         match output.status.success() {
@@ -182,15 +195,6 @@ impl OpencodeOptions {
             false => Err(io::Error::other(format!("{} ({})", said(&output.stderr), output.status))),
         }
     }
-}
-
-/// It can connect to `port` alone.
-fn spawn(command: &mut Command, port: u16) -> io::Result<Child> {
-    let runtime = Handle::current();
-    hermit_sandbox::with_one_port(port, || {
-        let _context = runtime.enter();
-        command.spawn()
-    })
 }
 
 /// The program may be a script that starts the real one.
