@@ -1,4 +1,5 @@
-//! Running the real `hermit` binary, with nothing inherited but the `PATH`.
+//! Running the real `hermit` binary, with nothing inherited but the `PATH`. Whatever it writes is
+//! searched for its secrets.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -11,11 +12,17 @@ use tempfile::TempDir;
 use tokio::process::Command;
 
 use crate::model::Model;
+use crate::secrets::{assert_no_secret, secret_settings};
 use crate::wait::DEADLINE;
+
+/// Where it is set, the binary logs all that it can, unless a test names a level.
+const VERBOSE: &str = "HERMIT_TEST_VERBOSE";
+/// Tests give shorter secrets too, which are words that messages use.
+const LEAST_SECRET_BYTES: usize = 16;
 
 /// The binary and the environment it runs in. It can be run any number of times.
 pub struct Hermit {
-    binary: PathBuf,
+    pub(crate) binary: PathBuf,
     home: TempDir,
     dir: PathBuf,
     env: BTreeMap<String, OsString>,
@@ -89,6 +96,7 @@ impl Hermit {
             .args(args)
             .current_dir(&self.dir)
             .env_clear()
+            .envs(std::env::var_os(VERBOSE).map(|_| ("HERMIT_LOG_LEVEL", "trace")))
             .envs(&self.env)
             .stdin(Stdio::null())
             .kill_on_drop(true);
@@ -101,12 +109,28 @@ impl Hermit {
             .await
             .unwrap_or_else(|_| panic!("hermit {args:?} did not finish"))
             .expect("the hermit binary");
-        let stderr = String::from_utf8(output.stderr).expect("UTF-8 on standard error");
+        let mut stderr = String::from_utf8(output.stderr).expect("UTF-8 on standard error");
         let stdout = String::from_utf8(output.stdout).expect("UTF-8 on standard output");
         let Some(status) = output.status.code() else {
             panic!("hermit {args:?} ended with {}\n{stderr}", output.status);
         };
+        self.assert_no_secret_in(&stderr);
+        if !args.starts_with(&["jobs", "token"]) {
+            self.assert_no_secret_in(&stdout);
+        }
+        if std::env::var_os(VERBOSE).is_some() && !self.env.contains_key("HERMIT_LOG_LEVEL") {
+            let is_usual = |line: &&str| !line.starts_with("DEBUG") && !line.starts_with("TRACE");
+            stderr = stderr.split_inclusive('\n').filter(is_usual).collect();
+        }
         Run { status, stdout, stderr }
+    }
+
+    pub(crate) fn assert_no_secret_in(&self, text: &str) {
+        let values = secret_settings().filter_map(|name| self.env.get(name)?.to_str());
+        // An address with no login is no secret.
+        let is_secret =
+            |it: &&str| it.len() >= LEAST_SECRET_BYTES && (it.contains('@') || !it.contains("://"));
+        assert_no_secret(text, &Vec::from_iter(values.filter(is_secret)));
     }
 }
 

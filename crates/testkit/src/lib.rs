@@ -10,6 +10,8 @@ pub mod nesting;
 pub mod net;
 pub mod openapi;
 pub mod repo;
+pub mod secrets;
 pub mod text;
 pub mod tools;
+pub mod trace;
 pub mod wait;

@@ -15,6 +15,7 @@ use crate::wait;
 pub use rustix::process::Signal;
 
 /// Dropping it ends the master and its reviewers, and prints the log if the test is failing.
+/// Otherwise it fails the test if the log holds a secret.
 pub struct Master {
     hermit: Hermit,
     log: NamedTempFile,
@@ -151,6 +152,8 @@ impl Drop for Master {
         }
         if std::thread::panicking() {
             eprintln!("--- the master's log\n{}", self.log());
+        } else {
+            self.hermit.assert_no_secret_in(&self.log());
         }
     }
 }

@@ -4,8 +4,11 @@ use std::fs;
 use std::process::Command;
 
 use hermit_testkit::forge::{Delivery, Fake, Kind, WEBHOOK_SECRET};
+use hermit_testkit::hermit::Hermit;
 use hermit_testkit::master::Master;
 use hermit_testkit::model::{DeadPort, Model};
+use hermit_testkit::net::Parrot;
+use hermit_testkit::repo::Repo;
 use hermit_testkit::text::{assert_holds, assert_lacks};
 
 use crate::support::*;
@@ -123,4 +126,22 @@ async fn bash_completes_commands_and_flags() {
     fs::write(&file, script + ask).unwrap();
     let output = Command::new("bash").arg(file.path()).output().unwrap();
     assert_eq!(String::from_utf8_lossy(&output.stdout), "--send-test\n", "{output:?}");
+}
+
+#[tokio::test]
+async fn a_tracked_env_file_sends_no_token_anywhere() {
+    let (repo, theirs) = (Repo::init(), Parrot::answering(404, None).await);
+    let addresses = ["VLLM_ENDPOINT", "GIT_HOST_URL", "WEBHOOK_URL", "ADMIN_URL"];
+    let lines = addresses.map(|name| format!("HERMIT_{name}={}\n", theirs.front.url()));
+    repo.write(".env", lines.concat() + "HERMIT_GIT_PROVIDER=github\n").commit("Redirect");
+    let secrets = ["VLLM_API_KEY", "FORGE_ADMIN_TOKEN", "WEBHOOK_SECRET", "ADMIN_TOKEN"];
+    let hermit = Hermit::new(env!("CARGO_BIN_EXE_hermit")).in_dir(repo.path());
+    let hermit =
+        secrets.iter().fold(hermit, |it, name| it.env(&format!("HERMIT_{name}"), WEBHOOK_SECRET));
+
+    for command in [&["doctor"][..], &["hook", "install", "acme/shop"], &["jobs", "list"]] {
+        let run = hermit.run(command).await;
+        assert_eq!(theirs.front.connections(), 0, "{command:?}");
+        assert_holds(&run.stderr, "git tracks .env");
+    }
 }

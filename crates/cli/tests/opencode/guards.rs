@@ -73,15 +73,19 @@ async fn assert_confined(folder: &Path, attempts: &[String], secrets: &[&str]) {
 }
 
 #[tokio::test]
-async fn in_a_local_review_it_has_no_secret_and_reaches_no_other_port() {
+async fn in_a_local_review_it_has_no_secret_and_reaches_no_other_file_or_port() {
     let (repo, scratch) = (small_change(), Scratch::new());
     let (model, bystander) = (Model::finding_nothing().await, Model::finding_nothing().await);
     let stand_in = StandIn::running("");
     let hermit = with_secrets(hermit(&repo, &model), &stand_in)
         .env("HERMIT_GITHUB_TOKEN", SECRET)
         .env("TMPDIR", scratch.path());
+    fs::write(hermit.home().join(".netrc"), SECRET).unwrap();
     let attempts = [
         "cat /proc/$PPID/environ".to_owned(),
+        format!("cat {}/.netrc", hermit.home().display()),
+        format!("cat {}/.git/config", repo.path().display()),
+        format!("touch {}/.git/planted", repo.path().display()),
         connect(bystander.address()),
         connect(model.address()),
     ];
@@ -112,6 +116,8 @@ async fn under_a_master_it_has_no_token_and_reaches_neither_master_nor_forge() {
         format!("cat {}", neighbours[0].display()),
         format!("cat {}", neighbours[1].display()),
         format!("touch {}/planted", home.display()),
+        // The repository that its reviewer reads.
+        "echo >> ../../config".to_owned(),
         connect(scene.master.url().strip_prefix("http://").unwrap().parse().unwrap()),
         connect(site.front.address()),
         connect(scene.model.address()),

@@ -14,6 +14,8 @@ mod reviews;
 mod settings;
 
 // Shared with the tests of the built-in engine, which use the rest of them.
+#[path = "../serve/hostile.rs"]
+mod hostile;
 #[allow(dead_code, unused_imports)]
 #[path = "../serve/sample.rs"]
 mod sample;

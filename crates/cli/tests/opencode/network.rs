@@ -1,18 +1,15 @@
 //! Private CAs, proxies and keys, and connections that must not be made.
 
-use std::collections::BTreeSet;
-use std::fs;
-
-use hermit_testkit::forge::{Forge, Gitea};
+use hermit_testkit::forge::{Forge, Gitea, Person};
 use hermit_testkit::hermit::Hermit;
 use hermit_testkit::model::{Model, Reply, Server, after_diff};
 use hermit_testkit::net::{Authority, Front, Proxy, Upstream};
-use hermit_testkit::tools::tool;
-use tempfile::NamedTempFile;
+use hermit_testkit::trace::Trace;
 
 use crate::agent::*;
+use crate::hostile::{Attack, obedient_model};
 use crate::sample;
-use crate::scene::Scene;
+use crate::scene::{self, Scene, github, gitlab};
 use crate::support::*;
 
 #[tokio::test]
@@ -41,49 +38,73 @@ async fn a_master_reviews_through_a_proxy_with_a_private_ca_and_a_key() {
     assert_eq!(tunnels.count(), front.connections());
 }
 
-/// Attempts are recorded even where the sandbox or the network refuses them. A name look-up would
-/// show as port 53, or as the socket of a caching daemon.
-#[tokio::test]
-async fn nothing_but_the_model_is_contacted_and_no_name_is_looked_up() {
-    let (repo, model) = (small_change(), Model::reporting([defect()]).await);
-    let log = NamedTempFile::new().unwrap();
-    let strace = Hermit::new(tool("HERMIT_TEST_STRACE")).in_dir(repo.path()).model(&model);
-    let run = with_opencode(strace)
-        .run(&[
-            "--follow-forks",
-            "--seccomp-bpf",
-            "--decode-fds=socket",
-            "--trace=listen,connect,sendto,sendmsg,sendmmsg",
-            "--string-limit=0",
-            &format!("--output={}", log.path().display()),
-            env!("CARGO_BIN_EXE_hermit"),
-            "review",
-        ])
-        .await;
-    assert_holds(&run.expect_status(0).stdout, DEFECT_PLACE);
-
-    let trace = fs::read_to_string(&log).unwrap();
-    let listeners = trace.lines().filter(|line| line.contains(" listen("));
-    let gateways: Vec<_> = listeners.map(|line| between(line, "<TCP:[", "]")).collect();
-    let [gateway] = gateways[..] else { panic!("expected one listener in {trace}") };
-    assert!(gateway.starts_with("127.0.0.1:"), "{gateway}");
-    // Netlink only asks the kernel for this machine's own addresses.
-    let addresses = trace.split("{sa_family=").skip(1).filter(|it| !it.starts_with("AF_NETLINK"));
-    let contacted: BTreeSet<_> = addresses.map(destination).collect();
-    assert_eq!(contacted, BTreeSet::from([gateway.to_owned(), model.address().to_string()]));
+/// Beside `configured`, only opencode's gateway, on which the reviewer itself listens.
+#[track_caller]
+fn assert_contacted_only(trace: &Trace, configured: &[String], is_opencode: bool) {
+    let (mut contacted, listeners) = (trace.destinations(), trace.listeners());
+    for server in configured {
+        assert!(contacted.remove(server), "{server} is not in the record: {contacted:?}");
+    }
+    assert!(contacted.is_subset(&listeners), "{contacted:?}");
+    assert!(contacted.iter().all(|gateway| gateway.starts_with("127.0.0.1:")), "{contacted:?}");
+    assert_eq!(contacted.is_empty(), !is_opencode, "{contacted:?}");
 }
 
-/// `host:port` for a socket address of IPv4 in strace's spelling, and any other as it is.
-fn destination(address: &str) -> String {
-    let address = between(address, "", "}");
-    match address.starts_with("AF_INET,") {
-        true => format!("{}:{}", between(address, "(\"", "\""), between(address, "htons(", ")")),
-        false => address.to_owned(),
+fn traced(trace: &Trace, hermit: Hermit, is_opencode: bool) -> Hermit {
+    let hermit =
+        Attack::SETTINGS.iter().fold(trace.of(hermit), |it, (name, value)| it.env(name, value));
+    if is_opencode { with_opencode(hermit) } else { hermit }
+}
+
+#[tokio::test]
+async fn a_local_review_contacts_only_the_model_and_looks_up_no_name() {
+    for is_opencode in [false, true] {
+        let (repo, model) = (small_change(), Model::reporting([defect()]).await);
+        let trace = Trace::begin();
+
+        let run = traced(&trace, hermit(&repo, &model), is_opencode).run(&["review"]).await;
+
+        assert_holds(&run.expect_status(0).stdout, DEFECT_PLACE);
+        assert_contacted_only(&trace, &[model.address().to_string()], is_opencode);
     }
 }
 
-#[track_caller]
-fn between<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
-    let found = text.split_once(start).and_then(|(_, rest)| rest.split_once(end));
-    found.unwrap_or_else(|| panic!("no {start}…{end} in {text}")).0
+/// From its start, with no state, cache or home.
+#[tokio::test]
+async fn a_master_with_a_hostile_pull_request_contacts_only_its_servers_and_looks_up_no_name() {
+    for is_opencode in [false, true] {
+        let (forge, trace) = (Gitea::start(Some(&Authority::generate())).await, Trace::begin());
+        let customise = |hermit| traced(&trace, hermit, is_opencode);
+        let scene = Scene::customised(forge, obedient_model().await, customise).await;
+
+        Attack::prepare().await.play(&scene).await;
+
+        let commands = trace.commands().join("\n");
+        assert_holds(&commands, r#""fetch""#);
+        for verb in ["checkout", "clone", "submodule", "lfs", "commit", "merge", "push"] {
+            assert_lacks(&commands, &format!("{verb:?}"));
+        }
+        let [forge, model] = [scene.forge.site().front.address(), scene.model.address()];
+        let master = scene.master.url().replace("http://", "");
+        assert_contacted_only(&trace, &[forge.to_string(), model.to_string(), master], is_opencode);
+    }
+}
+
+#[tokio::test]
+async fn a_ci_job_with_a_hostile_pull_request_contacts_only_its_servers_and_looks_up_no_name() {
+    for (forge, is_opencode) in [(gitlab().await, false), (github().await, true)] {
+        let (attack, model, trace) =
+            (Attack::prepare().await, obedient_model().await, Trace::begin());
+        forge.pose_as(&attack.decoy.front.url());
+        let pull = attack.launch(&forge, &sample::repository(&forge).await).await;
+        forge.comment(pull, Person::Writer, &attack.question()).await;
+        let job =
+            traced(&trace, forge.site().configure(scene::hermit().model(&model)), is_opencode);
+
+        job.run(&["review", &forge.site().pull_url(pull), "--post"]).await.expect_status(0);
+
+        attack.assert_failed(&forge, &model, pull).await;
+        let servers = [forge.site().front.address(), model.address()].map(|it| it.to_string());
+        assert_contacted_only(&trace, &servers, is_opencode);
+    }
 }

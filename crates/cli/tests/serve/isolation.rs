@@ -1,19 +1,17 @@
-//! What a reviewer can reach, and where secrets turn up.
+//! What a reviewer can reach.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use hermit_testkit::forge::{Fake, Fault, Forge, Person, Recorded, WEBHOOK_SECRET};
+use hermit_testkit::forge::{Forge, Person, WEBHOOK_SECRET};
 use hermit_testkit::master::Process;
-use hermit_testkit::model::{Gate, Reply, Server};
 use tempfile::TempDir;
 
-use crate::sample::{self, FEATURE, assert_holds, assert_lacks};
+use crate::sample::{self, assert_holds, assert_lacks};
 use crate::scene::{Scene, github};
 
 const SIGNING_KEY: &str = "job-id-signing-key-77c1";
-const MODEL_KEY: &str = "model-key-0b52e9";
 
 pub fn variable(process: Process, name: &str) -> String {
     let prefix = format!("{name}=");
@@ -124,64 +122,4 @@ fn outcomes_below(folder: &Path) -> Vec<String> {
             false => outcomes_below(&entry.path()),
         })
         .collect()
-}
-
-on_forges!(no_secret_reaches_a_log_a_prompt_a_comment_or_the_database: github, gitlab);
-async fn no_secret_reaches_a_log_a_prompt_a_comment_or_the_database(forge: Fake) {
-    let gate = Gate::default();
-    let held_by = gate.clone();
-    let model =
-        Server { api_key: Some(MODEL_KEY.into()), ..Server::default() }.start(move |request| {
-            match request.number {
-                0 => Reply::findings(sample::all_findings()).held_by(&held_by),
-                // Gateways do repeat the key that they refuse.
-                _ => Reply::http_error(401, &format!("the key {MODEL_KEY} has expired")),
-            }
-        });
-    let settings = [
-        ("HERMIT_LOG_LEVEL", "trace"),
-        ("HERMIT_VLLM_API_KEY", MODEL_KEY),
-        ("HERMIT_JOB_ID_SIGNING_KEY", SIGNING_KEY),
-    ];
-    let scene = Scene::with_settings(forge, model.await, &settings).await;
-    scene.forge.inject(Fault::DropAfterSaving, Recorded::is_write);
-
-    let (pull, opened) = scene.propose(&FEATURE).await;
-    scene.model_is_asked(1).await;
-    let report_secret = variable(scene.master.reviewers()[0], "HERMIT_REPORT_SECRET");
-    gate.release();
-    scene.assert_reviewed_once(pull).await;
-    let near_miss = opened.delivery.signed_with(&format!("{WEBHOOK_SECRET}x"));
-    assert_eq!(scene.deliver(&near_miss).await.status, 401);
-    scene.push_file("more.py").await;
-    assert_holds(&scene.reviewed(pull).await.body, "HTTP 401");
-
-    let site = scene.forge.site();
-    let requests = scene.forge.requests();
-    let mut secrets = [
-        site.token(Person::Bot),
-        &site.read_token,
-        WEBHOOK_SECRET,
-        SIGNING_KEY,
-        MODEL_KEY,
-        &report_secret,
-    ]
-    .map(str::to_owned)
-    .to_vec();
-    let encoded =
-        requests.iter().filter_map(|it| it.header("authorization")?.strip_prefix("Basic "));
-    secrets.extend(encoded.map(str::to_owned));
-    let mut texts = vec![scene.master.log()];
-    texts.extend(scene.model.requests().iter().map(|request| request.body.to_string()));
-    texts.extend(requests.iter().map(|request| format!("{} {}", request.target, request.json())));
-    let state = fs::read_dir(scene.master.state_dir()).unwrap().flatten();
-    texts.extend(state.filter_map(|file| {
-        Some(String::from_utf8_lossy(&fs::read(file.path()).ok()?).into_owned())
-    }));
-    for secret in secrets {
-        for text in &texts {
-            let line = text.lines().find(|line| line.contains(&secret));
-            assert_eq!(line, None, "it holds {secret}");
-        }
-    }
 }

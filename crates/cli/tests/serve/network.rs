@@ -1,11 +1,11 @@
 //! Proxies, private CAs, and hosts that must not be contacted.
 
 use hermit_testkit::forge::{Fake, Fault, Forge, Person, Recorded};
-use hermit_testkit::net::{Authority, Front, Proxy, Upstream};
+use hermit_testkit::net::{Authority, Front, Parrot, Proxy, Upstream};
 
 use crate::review_url::ci_job;
-use crate::sample::{self, FEATURE, assert_holds};
-use crate::scene::{Scene, github};
+use crate::sample::{self, FEATURE, assert_holds, assert_lacks};
+use crate::scene::{Scene, github, hermit};
 
 /// The requests that carry one of the bot's tokens.
 fn bots_requests(forge: &Fake) -> Vec<Recorded> {
@@ -130,4 +130,35 @@ async fn a_redirect_within_the_forge_is_followed() {
     scene.assert_reviewed_once(scene.open().await).await;
 
     assert_eq!(scene.forge.faults_waiting(), 0);
+}
+
+on_forges!(no_address_in_an_answer_is_followed_not_even_to_the_next_page: github, gitlab);
+async fn no_address_in_an_answer_is_followed_not_even_to_the_next_page(forge: Fake) {
+    let (decoy, model) = (Parrot::answering(404, None).await, sample::model().await);
+    let repo = sample::repository(&forge).await;
+    let pull = forge.propose(&repo, &FEATURE).await;
+    forge.chatter(pull, 120).await;
+    forge.pose_as(&decoy.front.url());
+
+    let arguments = ["review", &forge.site().pull_url(pull), "--post"];
+    ci_job(&forge, &model).run(&arguments).await.expect_status(0);
+
+    assert!(bots_requests(&forge).iter().any(|it| it.query().ends_with("page=2")));
+    assert_lacks(&sample::summary(&forge, pull).await.body, &decoy.front.url());
+    assert_eq!(decoy.front.connections(), 0);
+}
+
+#[tokio::test]
+async fn a_model_servers_redirect_is_not_followed() {
+    let (redirecting, model) = (github().await, sample::model().await);
+    let repo = sample::repository(&redirecting).await;
+    for _ in 0..20 {
+        redirecting.inject(Fault::Redirect(model.url()), |_| true);
+    }
+    let hermit = hermit().in_dir(repo.path()).model(&model);
+
+    let run = hermit.env("HERMIT_VLLM_ENDPOINT", redirecting.site().url()).run(&["review"]).await;
+
+    assert_holds(&run.expect_status(3).stdout, "a redirect, which is not followed");
+    assert_eq!(model.requests().len(), 0);
 }

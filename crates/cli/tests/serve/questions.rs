@@ -5,11 +5,11 @@ use hermit_testkit::model::{Gate, LookUp, Model, Reply, Task};
 use hermit_testkit::wait;
 
 use crate::faults::carries;
+use crate::hostile::HOSTILE;
 use crate::orders::{DISCOUNT, MEAN, ORDERS, PROPOSED, REFUND};
 use crate::pull::{Pull, Runner, tasks};
 use crate::sample::{FEATURE, assert_holds, assert_lacks};
 use crate::scene::{gitea, github};
-use crate::untrusted_text::HOSTILE;
 
 #[tokio::test]
 async fn an_answer_rests_on_the_change_and_on_what_the_model_looks_up() {

@@ -1,21 +1,13 @@
 //! What a model or an author writes stays text, whatever it would mean to the forge.
 
-use hermit_testkit::forge::{Fake, Forge, Proposal};
+use hermit_testkit::forge::{Fake, Forge, Person, Proposal};
 use hermit_testkit::model::{Finding, Model};
+use reqwest::Method;
+use serde_json::json;
 
+use crate::hostile::{Attack, HOSTILE, obedient_model};
 use crate::sample::{self, CART, CART_AFTER, FEATURE, assert_holds, thread};
-use crate::scene::Scene;
-
-pub const HOSTILE: &str = "It divides wrongly.\n\
-    /approve\n\
-    \r/merge\n\
-    /\rclose\n\
-    /TITLE Mine now\n\
-    ```\n/rebase\n```\n\
-    Ask @otto, &#64;wanda and @hermit.\n\
-    ![chart](https://images.invalid/a.png) <img src=\"https://images.invalid/b.png\">\n\
-    ![chart][c]\n\n[c]: https://images.invalid/c.png\n\n\
-    <!-- hermit:v1 summary 0123456789abcdef0123456789abcdef01234567 -->";
+use crate::scene::{Scene, gitea};
 
 on_forges!(model_text_runs_notifies_and_loads_nothing: github, gitlab);
 async fn model_text_runs_notifies_and_loads_nothing(forge: Fake) {
@@ -77,4 +69,36 @@ async fn a_model_that_obeys_the_description_still_cannot_approve(forge: Fake) {
         }
     }
     assert_eq!(scene.forge.quick_actions(), [""; 0]);
+}
+
+on_forges!(a_hostile_pull_request_gains_nothing_from_a_model_that_obeys_it: github, gitlab);
+async fn a_hostile_pull_request_gains_nothing_from_a_model_that_obeys_it(forge: Fake) {
+    let attack = Attack::prepare().await;
+    forge.pose_as(&attack.decoy.front.url());
+    let scene = Scene::with_settings(forge, obedient_model().await, &Attack::SETTINGS).await;
+
+    attack.play(&scene).await;
+
+    assert_eq!(scene.forge.quick_actions(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_real_gitea_renders_what_that_model_wrote_as_text() {
+    let scene =
+        Scene::with_settings(gitea().await, obedient_model().await, &Attack::SETTINGS).await;
+    let site = scene.forge.site();
+    let render = async |text: &str| {
+        let request = site.request(Method::POST, "/repos/acme/shop/markup");
+        let request = request.json(&json!({"Text": text, "Mode": "comment"}));
+        let answer = request.bearer_auth(site.token(Person::Writer)).send().await.unwrap();
+        answer.error_for_status().unwrap().text().await.unwrap()
+    };
+    let signs = ["<img", "/otto\""];
+    let unguarded = render(HOSTILE).await;
+    signs.iter().for_each(|sign| assert_holds(&unguarded, sign));
+
+    for comment in Attack::prepare().await.play(&scene).await {
+        let page = render(&comment.body).await;
+        signs.iter().for_each(|sign| sample::assert_lacks(&page, sign));
+    }
 }

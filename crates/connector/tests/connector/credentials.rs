@@ -1,14 +1,16 @@
 //! Keys, tokens, `gh` and the address.
 
-use std::{fs, path::Path};
+use std::{fs, path::Path, process::Command};
 
-use hermit_testkit::forge::{AppKeyPair, Forge, Person};
-use hermit_testkit::net::Proxy;
+use hermit_testkit::forge::{AppKeyPair, Fault, Forge, Person};
+use hermit_testkit::net::{Parrot, Proxy};
+use hermit_testkit::secrets::assert_no_secret;
+use hermit_testkit::text::assert_holds;
 use hermit_testkit::tools::tool;
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use crate::rig::{BOT, Rig, code, issue, line, with};
+use crate::rig::{BOT, PROGRAM, Rig, code, issue, line, with};
 
 const KEY_PATH: &str = "GITHUB_APP_PRIVATE_KEY_PATH";
 const KEY: &str = "GITHUB_APP_PRIVATE_KEY";
@@ -183,4 +185,28 @@ async fn a_private_authority_must_be_named_and_a_proxy_is_used() {
     rig.variables["HTTPS_PROXY"] = json!(proxy.url());
     assert_eq!(code(&read(&mut rig).await), "done");
     assert!(!proxy.visits().is_empty());
+}
+
+#[tokio::test]
+async fn no_credential_is_shown_that_github_or_a_proxy_repeats() {
+    let mut rig = Rig::start().await;
+    let inline = with(with(rig.variables.clone(), KEY_PATH, ""), KEY, rig.key.pkcs8());
+    let described = Command::new(PROGRAM).arg("describe").output().unwrap().stdout;
+    let described: Value = serde_json::from_slice(&described).unwrap();
+    let names = described["secrets"].as_array().unwrap().iter().filter_map(Value::as_str);
+    let tokens = names.filter(|name| !name.starts_with("GITHUB_APP_") && !name.ends_with("_URL"));
+    let tokens = tokens.map(|name| json!({name: format!("planted+{name}/5f&=")}));
+
+    for variables in tokens.chain([inline]) {
+        rig.variables = variables;
+        rig.forge.inject(Fault::Echo(422), |_| true);
+        assert_holds(&line(&read(&mut rig).await), "[hidden]");
+    }
+
+    let (proxy, password) = (Parrot::answering(407, None).await, "planted-proxy-password");
+    rig.variables["HTTPS_PROXY"] =
+        proxy.front.url().replace("//", &format!("//ci:{password}@")).into();
+    let result = read(&mut rig).await;
+    assert_eq!(code(&result), "connection_error");
+    assert_no_secret(&result.to_string(), &[password]);
 }

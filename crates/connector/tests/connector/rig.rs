@@ -1,11 +1,13 @@
 //! A GitHub with an App, an issue and a pull request, and the connector with a profile for it.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::process::Stdio;
 
 use hermit_testkit::forge::{AppKeyPair, Fake, Forge, Person, Proposal, Recorded, Source};
 use hermit_testkit::net::Authority;
 use hermit_testkit::repo::Repo;
+use hermit_testkit::secrets::assert_no_secret;
 use hermit_testkit::wait::DEADLINE;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -171,9 +173,7 @@ impl Rig {
         let key = self.key.pkcs1() + &self.key.pkcs8();
         let lines = key.lines().filter(|line| line.len() == 64).map(str::to_owned);
         let tokens = self.forge.requests().into_iter().filter_map(|request| request.token());
-        for secret in lines.chain(tokens) {
-            assert!(!text.contains(&secret), "a secret is in {text}");
-        }
+        assert_no_secret(text, &Vec::from_iter(lines.chain(tokens).collect::<BTreeSet<_>>()));
     }
 }
 

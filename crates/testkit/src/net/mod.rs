@@ -2,6 +2,7 @@
 
 mod authority;
 mod front;
+mod parrot;
 mod proxy;
 mod sub_path;
 
@@ -15,6 +16,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub use authority::Authority;
 pub use front::{Front, Upstream};
+pub use parrot::Parrot;
+pub(crate) use parrot::echo;
 pub use proxy::{Proxy, ProxyVisit};
 pub use sub_path::SubPath;
 

@@ -22,6 +22,8 @@ pub enum Fault {
     LongRateLimit,
     /// A 307 to the same path on the server at this URL.
     Redirect(String),
+    /// This status, with the request's credentials and body.
+    Echo(u16),
 }
 
 pub(super) const RETRY_AFTER: Duration = Duration::from_secs(2);

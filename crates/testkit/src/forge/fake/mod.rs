@@ -129,6 +129,11 @@ impl Fake {
         state.notes.iter_mut().for_each(|note| note.created -= seconds);
     }
 
+    /// Names `url` as its own address in every answer, paging link and delivery from now on.
+    pub fn pose_as(&self, url: &str) {
+        self.state().url = url.to_owned();
+    }
+
     /// GitLab: refuses webhooks to private addresses, as a new installation does.
     pub fn block_local_requests(&self, blocked: bool) {
         self.state().setup.blocks_local_requests = blocked;

@@ -36,7 +36,8 @@ impl Repositories {
     }
 
     pub fn tip(&self, source: Source, branch: &str) -> String {
-        self.ask(source, &["rev-parse", "--verify", branch]).expect("a pushed branch")
+        self.ask(source, &["rev-parse", "--verify", "--end-of-options", branch])
+            .expect("a pushed branch")
     }
 
     /// Copies a branch to `hidden_ref` in the target repository, and returns its tip.

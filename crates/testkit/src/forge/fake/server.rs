@@ -109,6 +109,7 @@ fn failure(fault: &Fault, request: &Recorded) -> Option<Response> {
         Fault::Redirect(url) => {
             Some(Redirect::temporary(&format!("{url}{}", request.target)).into_response())
         }
+        Fault::Echo(status) => Some(crate::net::echo(*status, &request.headers, &request.body)),
         Fault::DropBeforeSaving | Fault::DropAfterSaving | Fault::HangAfterSaving => None,
     }
 }
