@@ -75,7 +75,8 @@ fn finding(text: &str) -> Finding {
 async fn a_report_that_no_honest_reviewer_could_write_is_refused() {
     let impostor = Impostor::start(github().await).await;
     let clean = || impostor.clean_review();
-    let failed = FileOutcome { path: CART.into(), status: FileStatus::Failed, reason: None };
+    let failed =
+        FileOutcome { path: CART.into(), status: FileStatus::Failed, reason: None, files: None };
     let reopened = Finding { standing: Standing::Resolved, ..finding("x") };
 
     for (case, forged) in [
@@ -136,6 +137,7 @@ async fn whatever_a_report_says_is_posted_as_text_and_only_as_comments(forge: Fa
             path: text.clone(),
             status: FileStatus::Failed,
             reason: Some(text.clone()),
+            files: Some(u32::MAX),
         }],
         model: Some(text),
         ..impostor.clean_review()
