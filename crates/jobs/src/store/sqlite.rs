@@ -1,6 +1,7 @@
 //! The embedded store: one SQLite file, owned by one master.
 
 mod clerk;
+mod format;
 
 use std::{
     fs::{DirBuilder, File},
@@ -10,35 +11,12 @@ use std::{
 
 use async_trait::async_trait;
 use clerk::Clerk;
+use format::{FORMAT_VERSION, Format, SCHEMA};
 use hermit_core::PullId;
 use rusqlite::{Connection, OptionalExtension};
 
 use super::{Lease, Locks, Revision, Store, StoreError};
 use crate::{Gist, Job, JobId, Journal, MasterId, Watched, pull_key};
-
-/// Covers the table and the JSON of a job and of its gist. A change to any needs a new version and a migration.
-const FORMAT_VERSION: u32 = 1;
-const SCHEMA: &str = "
-    BEGIN;
-    CREATE TABLE jobs (
-        serial INTEGER PRIMARY KEY,
-        id TEXT NOT NULL UNIQUE,
-        pull TEXT NOT NULL,
-        finished INTEGER NOT NULL,
-        received_at INTEGER NOT NULL,
-        revision INTEGER NOT NULL,
-        job TEXT NOT NULL,
-        gist TEXT NOT NULL
-    );
-    CREATE INDEX jobs_of_pull ON jobs (pull);
-    CREATE INDEX jobs_by_age ON jobs (finished, received_at);
-    CREATE INDEX gists ON jobs (serial, gist);
-    CREATE TABLE repositories (name TEXT PRIMARY KEY, seen TEXT NOT NULL);
-    CREATE TABLE journal (revision INTEGER NOT NULL, arrivals TEXT NOT NULL);
-    INSERT INTO journal VALUES (0, '[]');
-    PRAGMA user_version = 1;
-    COMMIT;
-";
 
 pub struct SqliteStore {
     /// Apart, so that no read waits for a sync, and no write for a search.
@@ -64,23 +42,29 @@ impl SqliteStore {
                 folder.display()
             ));
         }
-        let open = || -> rusqlite::Result<_> {
-            let connection = Connection::open(folder.join("jobs.db"))?;
-            connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")?;
-            let version: u32 =
-                connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-            if version == 0 {
-                connection.execute_batch(SCHEMA)?;
+        let file = folder.join("jobs.db");
+        let connect = || Connection::open(&file).map_err(|it| failed(&it));
+        let writer = connect()?;
+        // Before anything is written, so that a file which is refused stays as it is.
+        let setup = match Format::of(&writer).map_err(|it| failed(&it))? {
+            Format::Blank => SCHEMA,
+            Format::Current => "",
+            Format::Later(version) => {
+                return Err(format!(
+                    "{} was written by a later HERMIT (format {version}); run that, or use another folder",
+                    folder.display()
+                ));
             }
-            Ok((connection, Connection::open(folder.join("jobs.db"))?, version))
+            Format::Foreign => {
+                return Err(format!(
+                    "{} does not have the tables of HERMIT's format {FORMAT_VERSION}; move it away, or use another folder",
+                    file.display()
+                ));
+            }
         };
-        let (writer, reader, version) = open().map_err(|it| failed(&it))?;
-        if version > FORMAT_VERSION {
-            return Err(format!(
-                "{} was written by a later HERMIT (format {version}); run that, or use another folder",
-                folder.display()
-            ));
-        }
+        let setup = format!("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; {setup}");
+        writer.execute_batch(&setup).map_err(|it| failed(&it))?;
+        let reader = connect()?;
         Ok(Self {
             reader: Clerk::start(reader).map_err(|it| failed(&it))?,
             writer: Clerk::start(writer).map_err(|it| failed(&it))?,
