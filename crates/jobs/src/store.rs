@@ -51,6 +51,11 @@ pub trait Store: Send + Sync {
     /// Waits for the sole right to publish on a pull request, and to judge its jobs.
     async fn lease(&self, pull: &PullId) -> Result<Lease, StoreError>;
 
+    /// Whether a dead master's leases hold for long enough that its last post can land.
+    fn leases_outlive_master(&self) -> bool {
+        false
+    }
+
     /// `repo` is in lower case.
     async fn watched(&self, repo: &str) -> Result<Option<Watched>, StoreError>;
 

@@ -8,14 +8,15 @@ mod store;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future::join_all};
 use hermit_jobs::{
-    Job, JobId, SecretDigest, State, Store, StoreError,
+    Job, JobId, Journal, Outcome, SecretDigest, State, Store, StoreError, Variable, Watched,
     kubernetes::{Cluster, Connection, KubeRunner, KubeStore, Patience, PodSettings, Scheduling},
     update,
 };
 use hermit_testkit::cluster::{Namespace, kubeconfig};
-use serde_json::Value;
+use hermit_testkit::text::assert_holds;
+use serde_json::{Value, json};
 use store::{is_leased, job, pull, report_on, target};
 
 const FORMAT_1: &str = include_str!("format-1.json");
@@ -40,10 +41,7 @@ async fn the_kubernetes_store_conforms_beside_another_installations() {
     assert_eq!(other.of_pull(&pull(1)).await.unwrap(), [others_job]);
 }
 
-#[tokio::test]
-async fn the_kubernetes_runner_conforms() {
-    let namespace = Namespace::create().await;
-    let (store, master) = (open(&namespace, "hermit").await, runner::StandIn::start().await);
+async fn open_runner(store: &KubeStore, variables: Vec<Variable>) -> KubeRunner {
     let settings = PodSettings {
         image: "localhost/hermit:test".into(),
         pull_policy: "Never".into(),
@@ -59,12 +57,19 @@ async fn the_kubernetes_runner_conforms() {
         scheduling: Scheduling::default(),
         trust: None,
         opencode: None,
-        variables: master.variables(),
+        variables,
     };
     let [schedule, start, review] = [Duration::from_secs(300); 3];
-    let pods = KubeRunner::open(&store, settings, Patience { schedule, start, review });
+    KubeRunner::open(store, settings, Patience { schedule, start, review }).await.unwrap()
+}
+
+#[tokio::test]
+async fn the_kubernetes_runner_conforms() {
+    let namespace = Namespace::create().await;
+    let (store, master) = (open(&namespace, "hermit").await, runner::StandIn::start().await);
+    let pods = open_runner(&store, master.variables()).await;
     let remains = async || namespace.kubectl(&["get", "pods", "-oname"]).await.lines().count();
-    runner::conforms(&pods.await.unwrap(), &store, master, remains).await;
+    runner::conforms(&pods, &store, master, remains).await;
 }
 
 #[tokio::test]
@@ -129,20 +134,123 @@ async fn a_report_that_no_secret_holds_is_refused() {
     assert!(matches!(result, Err(StoreError::TooLarge)), "{result:?}");
 }
 
+/// What a release must keep of each Secret, by its name.
+async fn stored(namespace: &Namespace, secrets: &[Value]) -> Vec<Value> {
+    let mut stored = Vec::new();
+    for secret in secrets {
+        let name = secret["metadata"]["name"].as_str().unwrap();
+        let secret = namespace.get(&format!("secret/{name}")).await;
+        let mut annotations = secret["metadata"]["annotations"].clone();
+        annotations["hermit/write"] = annotations["hermit/write"].is_string().into();
+        let (labels, data) = (&secret["metadata"]["labels"], secret.secret_data().await);
+        stored.push(json!([secret["type"], labels, annotations, data]));
+    }
+    stored
+}
+
 /// The sample is never edited once its format is released. The database's sample has every state.
 #[tokio::test]
-async fn a_version_1_secret_opens_whole_and_a_later_one_is_refused() {
-    let namespace = Namespace::create().await;
+async fn version_1_secrets_open_whole_and_are_what_is_written_now() {
+    let (namespace, copy) = tokio::join!(Namespace::create(), Namespace::create());
     let sample: Value = serde_json::from_str(FORMAT_1).unwrap();
-    let secret = namespace.add(&sample["secret"]).await;
+    let secrets = sample["secrets"].as_array().unwrap();
+    join_all(secrets.iter().map(|secret| namespace.add(secret))).await;
     let (store, id) = (open(&namespace, "hermit").await, JobId::parse(&"3".repeat(32)).unwrap());
-    let (job, _) = store.get(&id).await.unwrap().unwrap();
-    assert_eq!(serde_json::json!(job), sample["job"]);
-    assert_eq!(store.of_pull(&pull(7)).await.unwrap(), [job]);
-    assert_eq!(store.unfinished().await.unwrap(), std::slice::from_ref(&id));
 
-    namespace
-        .kubectl(&["annotate", "secret", secret.name(), "--overwrite", "hermit/format=2"])
+    let (job, _) = store.get(&id).await.unwrap().unwrap();
+    let (journal, _) = store.journal().await.unwrap();
+    let watched = store.watched("shop/api").await.unwrap().unwrap();
+
+    assert_eq!(
+        json!([job, journal, watched]),
+        json!(["job", "journal", "repository"].map(|it| &sample[it]))
+    );
+    assert_eq!(store.of_pull(&pull(7)).await.unwrap(), std::slice::from_ref(&job));
+    assert_eq!(store.unfinished().await.unwrap(), [id]);
+    let writer = open(&copy, "hermit").await;
+    assert!(writer.swap(&job, None).await.unwrap());
+    assert!(writer.swap_journal(&journal, None).await.unwrap());
+    writer.watch(&watched).await.unwrap();
+    assert_eq!(stored(&copy, secrets).await, stored(&namespace, secrets).await);
+}
+
+#[tokio::test]
+async fn the_secrets_of_a_later_format_are_refused_and_left_as_they_are() {
+    let namespace = Namespace::create().await;
+    let store = open(&namespace, "hermit").await;
+    let job = job(&store, 1).with(State::Finished(Outcome::Reviewed));
+    assert!(store.swap(&job, None).await.unwrap());
+    assert!(store.swap_journal(&Journal::default(), None).await.unwrap());
+    store.watch(&Watched { repo: "shop/api".into(), ..Watched::default() }).await.unwrap();
+    namespace.kubectl(&["annotate", "secrets", "--all", "--overwrite", "hermit/format=2"]).await;
+
+    store.forget_finished(u64::MAX).await.unwrap();
+
+    for read in [
+        store.get(&job.id).await.map(drop),
+        store.of_pull(&job.pull).await.map(drop),
+        store.journal().await.map(drop),
+        store.watched("shop/api").await.map(drop),
+        store.all_watched().await.map(drop),
+    ] {
+        assert_holds(
+            &read.unwrap_err().to_string(),
+            "later HERMIT; run that, or delete the Secret",
+        );
+    }
+}
+
+#[tokio::test]
+async fn only_the_pod_of_a_later_format_is_not_taken_for_a_stray() {
+    let namespace = Namespace::create().await;
+    let store = open(&namespace, "hermit").await;
+    let (later, stray) = (job(&store, 1), job(&store, 2));
+    assert!(store.swap(&later, None).await.unwrap());
+    namespace.kubectl(&["annotate", "secrets", "--all", "--overwrite", "hermit/format=2"]).await;
+    let _runner = open_runner(&store, Vec::new()).await;
+
+    for (name, job) in [("later", later), ("stray", stray)] {
+        let labels = json!({
+            "app.kubernetes.io/managed-by": "hermit",
+            "app.kubernetes.io/instance": "hermit",
+            "app.kubernetes.io/component": "reviewer",
+            "hermit/job": job.id,
+        });
+        let restricted = json!({
+            "runAsNonRoot": true,
+            "allowPrivilegeEscalation": false,
+            "capabilities": {"drop": ["ALL"]},
+            "seccompProfile": {"type": "RuntimeDefault"},
+        });
+        let container = json!({"name": "reviewer", "image": "none", "securityContext": restricted});
+        let spec = json!({"schedulerName": "none", "containers": [container]});
+        let metadata = json!({"name": name, "labels": labels});
+        namespace
+            .add(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}))
+            .await;
+    }
+
+    let left = namespace
+        .reviewers
+        .until("the stray to go", |pods| pods.iter().all(|it| it.name() != "stray"))
         .await;
-    assert!(store.get(&id).await.unwrap_err().to_string().contains("later HERMIT"));
+    assert!(matches!(&left[..], [pod] if !pod.is_being_deleted()), "{left:?}");
+}
+
+/// As a deletion that timed out, or that of a master which took this one for dead, would find it.
+#[tokio::test]
+async fn a_lease_that_is_taken_again_is_not_at_the_version_that_a_late_deletion_names() {
+    let namespace = Namespace::create().await;
+    let store = open(&namespace, "hermit").await;
+    let (first, wanted) = (store.lease(&pull(1)).await.unwrap(), pull(1));
+    let leases = namespace.kubectl(&["get", "leases", "-oname"]).await;
+    let name = leases.lines().find(|name| name.contains("hermit-pull-")).unwrap();
+    let before = namespace.get(name).await;
+
+    // It waits in line, so the Lease is handed over before it can be deleted.
+    let (second, ()) = tokio::join!(biased; store.lease(&wanted), async { drop(first) });
+
+    let (_held, after) = (second.unwrap(), namespace.get(name).await);
+    assert_eq!(after.uid(), before.uid());
+    assert_ne!(after["metadata"]["resourceVersion"], before["metadata"]["resourceVersion"]);
 }

@@ -13,15 +13,11 @@ pub fn name(cluster: &Cluster) -> String {
 }
 
 pub fn encode(cluster: &Cluster, journal: &Journal) -> Result<Secret, StoreError> {
-    Ok(Secret {
-        metadata: cluster.metadata(name(cluster), COMPONENT),
-        type_: Some("hermit/journal".into()),
-        data: Some([(KEY.to_owned(), secret::pack(journal)?)].into()),
-        ..Secret::default()
-    })
+    Ok(secret::new(cluster, name(cluster), COMPONENT, KEY, secret::pack(journal)?))
 }
 
 /// One that is damaged begins anew, since nothing depends on it.
-pub fn decode(secret: &Secret) -> Journal {
-    secret::unpack(secret, KEY).unwrap_or_default()
+pub fn decode(secret: &Secret) -> Result<Journal, StoreError> {
+    secret::refuse_later(secret)?;
+    Ok(secret::unpack(secret, KEY).unwrap_or_default())
 }

@@ -96,7 +96,13 @@ impl Leases {
             }
             let Some(found) = cluster.get::<Lease>(&name).await? else { continue };
             if holder(&found) == self.shared.master.as_str() {
-                return Ok(held);
+                // A deletion may be on its way: one that timed out, or that of a master which took
+                // this one for dead. It names the version that it read, so a write makes it fail.
+                let renewed = Lease { metadata: found.metadata, ..self.shared.lease(name.clone()) };
+                match cluster.call(api.replace(&name, &PostParams::default(), &renewed)).await {
+                    Err(error) if matches!(error.code(), Some(404 | 409)) => continue,
+                    replaced => return replaced.map(|_| held),
+                }
             }
             mirror.tick().await;
             while mirror.get(&name).is_some_and(|lease| lease.uid() == found.uid()) {

@@ -216,8 +216,10 @@ impl Pods {
         let Some(job) = job else { return Ok(()) };
         let (name, owner) = (pod.name_any(), secret::name(&self.cluster, &job));
         let is_wanted = |owner: Option<Arc<Outline>>| {
-            let attempt = owner.as_deref().and_then(secret::running_attempt);
-            attempt.is_some_and(|attempt| pod::name(&self.cluster, &job, attempt) == name)
+            let is_its = |attempt| pod::name(&self.cluster, &job, attempt) == name;
+            let owner = owner.as_deref();
+            owner.is_some_and(secret::is_later)
+                || owner.and_then(secret::running_attempt).is_some_and(is_its)
         };
         // The watch on pods may be ahead of that on jobs.
         if is_wanted(jobs.get(&owner)) || is_wanted(self.cluster.get(&owner).await?.map(Arc::new)) {

@@ -11,8 +11,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::api::{Cluster, pairs};
 use crate::{Job, JobId, State, StoreError, pull_key};
 
-/// Covers the name, labels and annotations, and the JSON of a job.
-const FORMAT_VERSION: u32 = 1;
+/// Covers the name, labels, annotations and JSON of each kind of Secret.
+const FORMAT_VERSION: &str = "1";
 pub const COMPONENT: &str = "job";
 pub const JOB: &str = "hermit/job";
 pub const PULL: &str = "hermit/pull";
@@ -35,12 +35,7 @@ pub fn pull_label(cluster: &Cluster, pull: &PullId) -> String {
 
 /// Holds the job and nothing else, so writing it removes what a reviewer was given.
 pub fn encode(cluster: &Cluster, job: &Job) -> Result<Secret, StoreError> {
-    let mut secret = Secret {
-        metadata: cluster.metadata(name(cluster, &job.id), COMPONENT),
-        type_: Some("hermit/job".into()),
-        data: Some([(JOB_KEY.to_owned(), pack(job)?)].into()),
-        ..Secret::default()
-    };
+    let mut secret = new(cluster, name(cluster, &job.id), COMPONENT, JOB_KEY, pack(job)?);
     let state = match job.state {
         State::Queued => "queued",
         State::Ready(_) => "ready",
@@ -51,22 +46,46 @@ pub fn encode(cluster: &Cluster, job: &Job) -> Result<Secret, StoreError> {
     let pull = pull_label(cluster, &job.pull);
     secret.labels_mut().extend(pairs([(JOB, job.id.as_str()), (PULL, &pull), (STATE, state)]));
     secret.annotations_mut().extend(pairs([
-        (FORMAT, &FORMAT_VERSION.to_string()),
         (RECEIVED_AT, &job.received_at.to_string()),
         ("hermit/pull-request", &job.pull.to_string()),
-        // A write that changes nothing keeps its version, so two alike could both succeed.
-        ("hermit/write", &random_hex::<8>()),
     ]));
     secret.annotations_mut().extend(job.running_attempt().map(|it| (ATTEMPT.into(), it.into())));
     Ok(secret)
 }
 
 pub fn decode(secret: &Secret) -> Result<Job, StoreError> {
-    let wrong = |what: &str| StoreError::Failed(format!("the Secret {} {what}", secret.name_any()));
-    if number(secret, FORMAT) > FORMAT_VERSION.into() {
-        return Err(wrong("was written by a later HERMIT; run that, or delete the Secret"));
-    }
-    unpack(secret, JOB_KEY).ok_or_else(|| wrong("holds no job; delete it"))
+    refuse_later(secret)?;
+    unpack(secret, JOB_KEY).ok_or_else(|| wrong(secret, "holds no job; delete it"))
+}
+
+/// Of any kind that HERMIT stores.
+pub fn new(cluster: &Cluster, name: String, kind: &str, key: &str, value: ByteString) -> Secret {
+    let mut secret = Secret {
+        metadata: cluster.metadata(name, kind),
+        type_: Some(format!("hermit/{kind}")),
+        data: Some([(key.to_owned(), value)].into()),
+        ..Secret::default()
+    };
+    secret.annotations_mut().extend(pairs([
+        (FORMAT, FORMAT_VERSION),
+        // A write that changes nothing keeps its version, so two alike could both succeed.
+        ("hermit/write", &random_hex::<8>()),
+    ]));
+    secret
+}
+
+/// Nothing else about such a Secret can be relied on, so it is neither changed nor deleted.
+pub fn is_later(secret: &impl ResourceExt) -> bool {
+    secret.annotations().get(FORMAT).is_some_and(|version| version != FORMAT_VERSION)
+}
+
+pub fn refuse_later(secret: &Secret) -> Result<(), StoreError> {
+    let later = "was written by a later HERMIT; run that, or delete the Secret";
+    if is_later(secret) { Err(wrong(secret, later)) } else { Ok(()) }
+}
+
+fn wrong(secret: &Secret, what: &str) -> StoreError {
+    StoreError::Failed(format!("the Secret {} {what}", secret.name_any()))
 }
 
 pub fn pack(value: &impl Serialize) -> Result<ByteString, StoreError> {
@@ -88,13 +107,9 @@ pub fn job_id(object: &impl ResourceExt) -> Option<JobId> {
 }
 
 pub fn received_at(secret: &impl ResourceExt) -> u64 {
-    number(secret, RECEIVED_AT)
+    secret.annotations().get(RECEIVED_AT).and_then(|it| it.parse().ok()).unwrap_or_default()
 }
 
 pub fn running_attempt(secret: &impl ResourceExt) -> Option<&str> {
     secret.annotations().get(ATTEMPT).map(String::as_str)
-}
-
-fn number(secret: &impl ResourceExt, annotation: &str) -> u64 {
-    secret.annotations().get(annotation).and_then(|it| it.parse().ok()).unwrap_or_default()
 }

@@ -79,7 +79,10 @@ impl KubeStore {
     }
 
     async fn finished(&self) -> Result<Vec<Outline>, StoreError> {
-        self.list(&format!("{},{STATE}={FINISHED}", self.cluster.selector(COMPONENT))).await
+        let selector = format!("{},{STATE}={FINISHED}", self.cluster.selector(COMPONENT));
+        let mut jobs = self.list::<Outline>(&selector).await?;
+        jobs.retain(|job| !secret::is_later(job));
+        Ok(jobs)
     }
 
     async fn list<K: Kind>(&self, selector: &str) -> Result<Vec<K>, StoreError> {
@@ -165,8 +168,8 @@ impl Store for KubeStore {
 
     async fn journal(&self) -> Result<(Journal, Option<Revision>), StoreError> {
         let found = self.cluster.get::<Secret>(&journal::name(&self.cluster)).await?;
-        let read = |it: Secret| (journal::decode(&it), it.resource_version().map(Revision));
-        Ok(found.map(read).unwrap_or_default())
+        let Some(found) = found else { return Ok(Default::default()) };
+        Ok((journal::decode(&found)?, found.resource_version().map(Revision)))
     }
 
     async fn swap_journal(
@@ -199,14 +202,18 @@ impl Store for KubeStore {
         Ok(Box::new(self.leases.take("pull", &pull_key(pull)).await?))
     }
 
+    fn leases_outlive_master(&self) -> bool {
+        true
+    }
+
     async fn watched(&self, repo: &str) -> Result<Option<Watched>, StoreError> {
         let found = self.cluster.get(&watched::name(&self.cluster, repo)).await?;
-        Ok(found.as_ref().and_then(watched::decode))
+        found.as_ref().map_or(Ok(None), watched::decode)
     }
 
     async fn all_watched(&self) -> Result<Vec<Watched>, StoreError> {
         let all = self.list(&self.cluster.selector(watched::COMPONENT)).await?;
-        Ok(all.iter().filter_map(watched::decode).collect())
+        all.iter().filter_map(|it| watched::decode(it).transpose()).collect()
     }
 
     async fn watch(&self, watched: &Watched) -> Result<(), StoreError> {

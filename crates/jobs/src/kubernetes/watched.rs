@@ -3,7 +3,10 @@
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 use kube::{ResourceExt, api::PostParams};
 
-use super::api::{Cluster, pairs};
+use super::{
+    api::{Cluster, pairs},
+    secret,
+};
 use crate::{StoreError, Watched};
 
 pub const COMPONENT: &str = "repository";
@@ -14,18 +17,16 @@ pub fn name(cluster: &Cluster, repo: &str) -> String {
 }
 
 /// `None` for one that is damaged. Its repository is then seen anew, which reviews nothing.
-pub fn decode(secret: &Secret) -> Option<Watched> {
-    serde_json::from_slice(&secret.data.as_ref()?.get(KEY)?.0).ok()
+pub fn decode(secret: &Secret) -> Result<Option<Watched>, StoreError> {
+    secret::refuse_later(secret)?;
+    let json = secret.data.as_ref().and_then(|data| data.get(KEY));
+    Ok(json.and_then(|json| serde_json::from_slice(&json.0).ok()))
 }
 
 pub async fn write(cluster: &Cluster, watched: &Watched) -> Result<(), StoreError> {
     let json = serde_json::to_vec(watched).expect("numbers and text serialise");
-    let mut secret = Secret {
-        metadata: cluster.metadata(name(cluster, &watched.repo), COMPONENT),
-        type_: Some("hermit/repository".into()),
-        data: Some([(KEY.to_owned(), ByteString(json))].into()),
-        ..Secret::default()
-    };
+    let name = name(cluster, &watched.repo);
+    let mut secret = secret::new(cluster, name, COMPONENT, KEY, ByteString(json));
     secret.annotations_mut().extend(pairs([("hermit/repository", &watched.repo)]));
     let (api, options) = (cluster.api(), PostParams::default());
     let written = match cluster.call(api.replace(&secret.name_any(), &options, &secret)).await {
