@@ -12,7 +12,7 @@ mod layers;
 mod left_out;
 mod local;
 mod objects;
-mod patch;
+mod oversized;
 mod remote;
 mod search;
 mod snapshot;
@@ -26,7 +26,7 @@ pub use git::TRUST_VARIABLES;
 pub use history::{Commit, History, Origin};
 pub use local::{Revisions, is_tracked};
 pub use objects::{Blob, BlobId};
-pub use patch::{LEAST_LINE_BYTES, Patch};
+pub use oversized::MAX_SEARCHED_BYTES;
 pub use remote::Remote;
 pub use search::Hit;
 pub use tree::Files;
@@ -61,10 +61,18 @@ pub enum Error {
     Fetch { hint: &'static str, message: String },
     #[error("git's {0} could not be parsed")]
     Unparsable(&'static str),
-    #[error("the repository's objects could not be read; `git fsck` tells whether it is damaged")]
+    #[error(
+        "the repository's objects could not be read or written; check the disk, and run `git fsck`"
+    )]
     Objects(#[from] gix_error::Error),
     #[error("a scratch file could not be read or written: {0}")]
     Io(#[from] std::io::Error),
+}
+
+impl From<hermit_core::patch::Unparsable> for Error {
+    fn from(_: hermit_core::patch::Unparsable) -> Self {
+        Self::Unparsable("diff")
+    }
 }
 
 impl Error {

@@ -8,7 +8,7 @@ use std::{
 };
 
 use gix_hash::ObjectId;
-use gix_object::Data;
+use gix_object::{Data, Tree, Write, tree};
 use gix_odb::{alternate, loose};
 use gix_pack::{
     Bundle,
@@ -109,6 +109,16 @@ impl Store {
             },
         };
         found.ok_or_else(Error::incomplete)
+    }
+
+    /// A folder in which each blob is named by its place in the list.
+    pub fn write_tree(&self, blobs: &[Option<Sha>]) -> Result<Sha, Error> {
+        let entry = |(index, blob): (usize, &Option<Sha>)| {
+            let (mode, filename) = (tree::EntryKind::Blob.into(), format!("{index:010}").into());
+            Some(tree::Entry { mode, filename, oid: object_id(blob.as_ref()?) })
+        };
+        let tree = Tree { entries: blobs.iter().enumerate().filter_map(entry).collect() };
+        Ok(sha(self.loose.last().expect("its own folder is the last").write(&tree)?))
     }
 
     /// Of a pack that `git gc` has removed meanwhile, the old mapping still serves.

@@ -24,7 +24,7 @@ fn review(findings: Vec<Finding>, files: Vec<FileOutcome>) -> Review {
 }
 
 fn file(path: &str, status: FileStatus, reason: Option<&str>) -> FileOutcome {
-    FileOutcome { path: path.into(), status, reason: reason.map(Into::into) }
+    FileOutcome { path: path.into(), status, reason: reason.map(Into::into), files: None }
 }
 
 fn summary(review: &Review) -> String {
@@ -86,4 +86,17 @@ fn an_oversized_summary_is_shortened_by_whole_entries_and_says_so() {
     let text = summary(&review(vec![long; 25], files));
     assert!(text.contains("shortened to fit") && text.contains("Not covered: 900 files"));
     assert_eq!(text.matches("```").count() % 2, 0);
+}
+
+#[test]
+fn a_model_cannot_fill_the_summary_until_a_checks_finding_is_left_out() {
+    let of_model = |length| Finding { detail: "x".repeat(length), ..finding("use(xs[i])", None) };
+    let of_check =
+        Finding { source: "stale-caller".into(), title: "A caller breaks".into(), ..of_model(900) };
+    for severity in [Severity::Major, Severity::Minor] {
+        let mut findings = [vec![of_model(2800); 20], vec![of_model(1); 50]].concat();
+        findings.push(Finding { severity, ..of_check.clone() });
+        let text = summary(&review(findings, Vec::new()));
+        assert!(text.contains("A caller breaks") && text.contains("shortened to fit"), "{text}");
+    }
 }

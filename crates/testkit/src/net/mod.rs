@@ -2,7 +2,9 @@
 
 mod authority;
 mod front;
+mod parrot;
 mod proxy;
+mod sub_path;
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
@@ -14,7 +16,10 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub use authority::Authority;
 pub use front::{Front, Upstream};
+pub use parrot::Parrot;
+pub(crate) use parrot::echo;
 pub use proxy::{Proxy, ProxyVisit};
+pub use sub_path::SubPath;
 
 /// A task that ends when its owner is dropped.
 pub(crate) type Background = AbortOnDropHandle<()>;
