@@ -94,6 +94,12 @@ impl Marker {
     }
 }
 
+/// The version of a comment's last marker, if that is a later release's.
+pub fn later_version(body: &str) -> Option<u32> {
+    let version = |line: &str| line.strip_prefix("<!-- hermit:v")?.split_once(' ')?.0.parse().ok();
+    body.lines().rev().find_map(version).filter(|version| *version > 1)
+}
+
 /// A comment as people see it: without its own marker, or any that it quotes.
 pub fn strip(body: &str) -> String {
     let lines = body.lines().filter(|line| !(line.contains(OPENING) && line.contains(CLOSING)));

@@ -16,6 +16,7 @@ use hermit_core::{
     config::{self, Central, Config, Mode, Overlay},
 };
 use secrecy::SecretString;
+pub use speaker::SETTLING;
 pub use visit::{Heard, Visit};
 
 use crate::{Error, Forge, Pull, Verdict};
@@ -77,7 +78,7 @@ impl Bot {
 /// What the forge will never allow must not hold up the rest. What may pass is still an error.
 fn tolerate<T>(what: &str, result: Result<T, Error>) -> Result<Option<T>, Error> {
     match result {
-        Err(error) if !error.is_passing() && error.status() != Some(401) => {
+        Err(error) if error.is_final() => {
             tracing::warn!("going on without {what}: {error}");
             Ok(None)
         }

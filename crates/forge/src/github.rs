@@ -82,6 +82,10 @@ impl Forge for GitHub {
         self.identity.read_token(id).await
     }
 
+    fn forget_tokens(&self) {
+        self.identity.forget_tokens();
+    }
+
     async fn pull(&self, id: &PullId) -> Result<Pull, Error> {
         self.of(id).await?.pull().await
     }

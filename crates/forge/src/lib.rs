@@ -16,7 +16,7 @@ use std::{sync::Arc, time::Duration};
 
 pub use address::{PullUrl, clone_url, web_root};
 use async_trait::async_trait;
-pub use bot::{Bot, Conduct, Heard, Rules, Visit};
+pub use bot::{Bot, Conduct, Heard, Rules, SETTLING, Visit};
 use hermit_core::{
     Brief, Finding, Person, Place, Placement, Provider, PullId, RequestId, Review, Sha, Target,
     marker::Marker,
@@ -49,6 +49,9 @@ pub trait Forge: Send + Sync {
     async fn read_token(&self, _id: &PullId) -> Result<Option<SecretString>, Error> {
         Ok(None)
     }
+
+    /// Has the next request made with a new token, where the bot can make one.
+    fn forget_tokens(&self) {}
 
     async fn pull(&self, id: &PullId) -> Result<Pull, Error>;
 
@@ -260,6 +263,11 @@ pub enum Error {
     App(AppError),
     #[error("the forge names no merge base for this change")]
     NoMergeBase,
+    #[error(
+        "a later HERMIT has commented here (marker format {0}), so this one leaves the pull \
+         request alone; run the later one, or delete its comments"
+    )]
+    LaterMarker(u32),
     /// The forge accepted a request, and did something else.
     #[error("{0}")]
     Unexpected(&'static str),
@@ -301,6 +309,15 @@ impl Error {
     /// Whether the same request might succeed later. If it was a post, it may have landed.
     pub fn is_passing(&self) -> bool {
         matches!(self, Self::Api(error) if error.is_passing())
+    }
+
+    pub fn is_about_the_token(&self) -> bool {
+        self.status() == Some(401)
+    }
+
+    /// Whether the forge will never allow this one request, so that work may go on without it.
+    pub fn is_final(&self) -> bool {
+        !self.is_passing() && !self.is_about_the_token() && !matches!(self, Self::LaterMarker(_))
     }
 }
 

@@ -126,6 +126,14 @@ impl Job {
         matches!(self.trigger, Trigger::Push { .. })
     }
 
+    /// Whether its next step may post a comment. A request can get a reply while it is queued.
+    pub fn may_be_posting(&self) -> bool {
+        match self.state {
+            State::Queued => !self.is_for_a_push(),
+            _ => matches!(self.state, State::Reported(..)),
+        }
+    }
+
     /// Whether a delivery starts it again.
     pub fn can_be_revived(&self) -> bool {
         self.is_finished() && self.state != State::Finished(Outcome::Reviewed)

@@ -15,14 +15,16 @@ mod turns;
 mod watch;
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, hash_map::Entry},
     sync::{Arc, Mutex},
     time::Duration,
 };
 
 use hermit_core::PullId;
-use hermit_forge::Bot;
-use hermit_jobs::{Job, JobId, JobKey, Outcome, Revision, Runner, State, Store, StoreError, now};
+use hermit_forge::{Bot, SETTLING};
+use hermit_jobs::{
+    Job, JobId, JobKey, Outcome, Revision, Runner, State, Store, StoreError, now, pull_key,
+};
 pub(crate) use intake::{Receipt, Submission};
 pub(crate) use operate::Order;
 use places::{Places, Rank};
@@ -157,11 +159,34 @@ impl Driver {
                 drop(held_back);
             });
         }
+        if !driver.parts.store.leases_outlive_master() {
+            driver.let_posts_land(&unfinished).await?;
+        }
         unfinished.iter().for_each(|id| driver.wake(id));
         tokio::spawn(Arc::clone(&driver).follow_other_masters());
         tokio::spawn(Arc::clone(&driver).forget_old_jobs());
         tokio::spawn(Arc::clone(&driver).keep_watch());
         Ok(driver)
+    }
+
+    /// Keeps everyone off the pull requests on which the last master may have died in mid-post. Its
+    /// comment would be doubled if the forge did not list it yet.
+    async fn let_posts_land(&self, unfinished: &[JobId]) -> Result<(), StoreError> {
+        let (store, mut leases) = (&self.parts.store, HashMap::new());
+        for id in unfinished {
+            // One that cannot be read is for its own task to report.
+            if let Ok(Some((job, _))) = store.get(id).await
+                && job.may_be_posting()
+                && let Entry::Vacant(slot) = leases.entry(pull_key(&job.pull))
+            {
+                slot.insert(store.lease(&job.pull).await?);
+            }
+        }
+        tokio::spawn(async move {
+            sleep(SETTLING).await;
+            drop(leases);
+        });
+        Ok(())
     }
 
     /// Waits for the stop and for the steps under way, then leaves its jobs to other masters.
@@ -224,6 +249,9 @@ impl Driver {
                         ),
                     }
                     self.count(&setback);
+                    if matches!(&setback, Setback::Forge(error) if error.is_about_the_token()) {
+                        self.parts.bot.forge.forget_tokens();
+                    }
                     failing_since.get_or_insert_with(Instant::now);
                     // The store tells of its own note too, which is no reason to try at once.
                     if let Some(job) = noted {

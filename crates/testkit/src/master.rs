@@ -112,6 +112,14 @@ impl Master {
         self.database().query_row(query, [state], |row| row.get(0)).expect("a table of jobs")
     }
 
+    /// The JSON of each job that is finished, or of each that is not.
+    pub fn jobs(&self, finished: bool) -> Vec<String> {
+        let database = self.database();
+        let query = database.prepare("SELECT job FROM jobs WHERE finished = ?");
+        let rows = query.and_then(|mut it| it.query_map([finished], |row| row.get(0))?.collect());
+        rows.expect("a table of jobs")
+    }
+
     fn database(&self) -> Connection {
         let file = self.state_dir().join("jobs.db");
         Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_ONLY)
@@ -130,11 +138,7 @@ impl Master {
     /// The master's living children.
     pub fn reviewers(&self) -> Vec<Process> {
         let master = self.child.as_ref().and_then(Child::id);
-        let entries = fs::read_dir("/proc").expect("a /proc folder").flatten();
-        entries
-            .filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(Process))
-            .filter(|process| master.is_some() && process.parent() == master)
-            .collect()
+        Process::all().filter(|process| master.is_some() && process.parent() == master).collect()
     }
 
     fn child(&mut self) -> &mut Child {
@@ -163,6 +167,19 @@ impl Drop for Master {
 pub struct Process(pub(crate) u32);
 
 impl Process {
+    /// Those that live.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let entries = fs::read_dir("/proc").expect("a /proc folder").flatten();
+        let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        ids.map(Self).filter(|process| process.is_alive())
+    }
+
+    /// Whether `file`, which is `cmdline` or `environ`, has this entry. Not once it has ended.
+    pub fn lists(self, file: &str, entry: &str) -> bool {
+        let entries = fs::read_to_string(format!("/proc/{}/{file}", self.0));
+        entries.is_ok_and(|all| all.split('\0').any(|it| it == entry))
+    }
+
     pub fn id(self) -> u32 {
         self.0
     }

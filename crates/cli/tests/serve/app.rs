@@ -133,6 +133,21 @@ async fn a_stale_installation_and_a_token_that_is_not_yet_known_fail_no_review()
 }
 
 #[tokio::test]
+async fn a_token_that_expires_in_mid_review_is_replaced_at_once() {
+    let (model, gate) = sample::held_model().await;
+    let (scene, _) = scene(model).await;
+    let pull = scene.open().await;
+    scene.model_is_asked(1).await;
+
+    scene.forge.revoke_app_tokens();
+    gate.release();
+
+    scene.assert_reviewed_once(pull).await;
+    let requests = scene.forge.requests();
+    assert_eq!(requests.iter().filter(|it| !it.is_git() && it.status == Some(401)).count(), 1);
+}
+
+#[tokio::test]
 async fn only_the_token_that_resolves_a_thread_could_push() {
     for contents in ["write", "read"] {
         let (scene, _) = scene(orders::critic().start().await).await;

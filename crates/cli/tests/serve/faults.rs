@@ -1,6 +1,8 @@
 //! A forge that fails at the worst moment gets every comment, and none twice.
 
 use hermit_testkit::forge::{Fake, Fault, Forge, Kind, Person, Proposal, Recorded};
+use hermit_testkit::master::Signal;
+use hermit_testkit::wait;
 
 use crate::review_url::ci_job;
 use crate::sample::{self, FEATURE};
@@ -15,9 +17,8 @@ const FAULTS: [(&str, Fault); 6] = [
     ("rate-limit", Fault::RateLimit(429)),
 ];
 
-pub fn carries(kind: &str) -> impl Fn(&Recorded) -> bool + use<> {
-    let marker = format!("<!-- hermit:v1 {kind} ");
-    move |request| request.json().to_string().contains(&marker)
+pub fn carries(kind: &'static str) -> impl Fn(&Recorded) -> bool {
+    move |request| request.carries(kind)
 }
 
 /// Strikes once in the middle of the findings, and once at the summary.
@@ -83,7 +84,7 @@ async fn nothing_is_sent_during_a_long_rate_limit() {
     scene.open().await;
 
     let waits = async || scene.master.log().contains("trying again in 300.0 s");
-    hermit_testkit::wait::until("the pause", waits).await;
+    wait::until("the pause", waits).await;
     assert_eq!(scene.forge.requests().last().unwrap().status, Some(403));
 }
 
@@ -124,6 +125,70 @@ async fn a_fetch_that_fails_once_is_tried_again() {
     scene.forge.inject(Fault::ErrorBeforeSaving(502), |request| {
         request.path().ends_with("/git-upload-pack")
     });
+
+    scene.assert_reviewed_once(scene.open().await).await;
+
+    assert_eq!(scene.forge.faults_waiting(), 0);
+}
+
+/// Waits until the post that the fake kept back has been saved.
+async fn outwait_the_late_post() {
+    tokio::time::sleep(Fault::DELAY).await;
+}
+
+#[tokio::test]
+async fn a_post_that_lands_late_after_its_master_was_killed_is_not_repeated() {
+    let mut scene = Scene::start(github().await, sample::model().await).await;
+    scene.forge.inject(Fault::HangThenSaving, carries("summary"));
+    let pull = scene.open().await;
+    wait::until("the post", async || scene.forge.faults_waiting() == 0).await;
+
+    scene.stop_master(Signal::KILL).await;
+    scene.start_master().await;
+
+    outwait_the_late_post().await;
+    scene.assert_reviewed_once(pull).await;
+}
+
+#[tokio::test]
+async fn a_reply_that_lands_late_after_its_master_has_stopped_is_not_repeated() {
+    let mut scene = Scene::start(github().await, sample::model().await).await;
+    let (pull, _) = scene.propose(&FEATURE.as_draft()).await;
+    scene.forge.inject(Fault::ErrorThenSaving(502), carries("reply"));
+    scene.say(pull, Person::Writer, "@hermit help").await;
+    wait::until("the post", async || scene.forge.faults_waiting() == 0).await;
+
+    scene.stop_master(Signal::TERM).await;
+
+    // On Kubernetes, another master would go on at once.
+    assert_eq!(sample::marked(&scene.forge, pull, "reply").await.len(), 1);
+    assert_eq!(scene.master.jobs_in("queued"), 0);
+}
+
+#[tokio::test]
+async fn a_post_that_lands_late_while_the_comments_cannot_be_read_is_not_repeated() {
+    let scene = Scene::start(github().await, sample::model().await).await;
+    let mut has_posted = false;
+    scene.forge.inject(Fault::ErrorBeforeSaving(401), move |request| {
+        has_posted |= request.carries("summary");
+        has_posted && !request.is_write()
+    });
+    scene.forge.inject(Fault::ErrorThenSaving(502), carries("summary"));
+    let pull = scene.open().await;
+    wait::until("the failed listing", async || scene.forge.faults_waiting() == 0).await;
+
+    outwait_the_late_post().await;
+    scene.assert_reviewed_once(pull).await;
+}
+
+#[tokio::test]
+async fn a_token_that_is_refused_for_a_moment_costs_no_thread_and_no_review() {
+    let scene = Scene::start(github().await, sample::model().await).await;
+    let refusal = || Fault::ErrorBeforeSaving(401);
+    scene.forge.inject(refusal(), |request| request.path().contains("/compare/"));
+    for _ in ["the batch", "the first by itself"] {
+        scene.forge.inject(refusal(), carries("finding"));
+    }
 
     scene.assert_reviewed_once(scene.open().await).await;
 

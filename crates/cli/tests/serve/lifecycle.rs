@@ -56,6 +56,20 @@ async fn a_full_queue_answers_503_and_takes_the_delivery_later() {
     scene.assert_reviewed_once(pull).await;
 }
 
+#[tokio::test]
+async fn a_full_queue_loses_no_review_to_a_push_that_it_refused() {
+    let (model, gate) = sample::held_model().await;
+    let scene =
+        Scene::with_settings(github().await, model, &[("HERMIT_MAX_QUEUED_JOBS", "1")]).await;
+    let pull = scene.open().await;
+    scene.model_is_asked(1).await;
+
+    assert_eq!(scene.push_file("newer.py").await.answer().status, 503);
+    gate.release();
+
+    scene.assert_reviewed_once(pull).await;
+}
+
 on_forges!(a_dead_model_is_a_visible_failure: github, gitlab, gitea);
 async fn a_dead_model_is_a_visible_failure(forge: impl Forge) {
     let dead = DeadPort::reserve();

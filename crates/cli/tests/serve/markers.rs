@@ -3,6 +3,7 @@
 
 use hermit_testkit::forge::{Fake, Forge, Person, Proposal};
 use hermit_testkit::model::{Defect, Reply, Task};
+use hermit_testkit::wait;
 
 use crate::orders::{DISCOUNT, MEAN, MEAN_FIXED, ORDERS, PROPOSED, REFUND};
 use crate::pull::Pull;
@@ -179,4 +180,25 @@ async fn a_ci_job_after_a_master_repeats_none_of_its_comments() {
 
     assert_eq!(pull.said().await.len(), comments, "{}", pull.page().await);
     pull.assert_findings(&[DISCOUNT], &CLOSED).await;
+}
+
+#[tokio::test]
+async fn a_pull_request_with_a_later_releases_markers_is_left_alone() {
+    let pull = Pull::reviewed(github().await, &[]).await;
+    let Pull { scene, number, .. } = &pull;
+    let summary = sample::summary(&scene.forge, *number).await;
+    let later = summary.body.replace("<!-- hermit:v1 ", "<!-- hermit:v2 ");
+    // In anyone else's comment it means nothing.
+    scene.forge.comment(*number, Person::Outsider, &later).await;
+    scene.push_file("second.py").await;
+    scene.reviewed(*number).await;
+    scene.forge.edit_comment(summary.id, &later).await;
+    let writes = || scene.forge.requests().iter().filter(|it| it.is_write()).count();
+    let earlier = writes();
+
+    scene.push_file("third.py").await;
+
+    let words = "a later HERMIT has commented here (marker format 2)";
+    wait::until("the refusal", async || scene.master.log().contains(words)).await;
+    assert_eq!(writes(), earlier);
 }

@@ -3,7 +3,7 @@
 
 use hermit_core::{
     Finding, Fingerprint, Place, PullId, RequestId, Sha, Side, Standing,
-    marker::{Marker, Seal, Topic},
+    marker::{self, Marker, Seal, Topic},
     memory::Memory,
 };
 use serde::{Deserialize, Serialize};
@@ -81,10 +81,16 @@ impl FindingThread<'_> {
 impl Record {
     pub async fn read(bot: &Bot, id: &PullId) -> Result<Self, Error> {
         let seal = Seal { keys: &bot.conduct.marker_keys, pull: id };
-        Ok(Self::new(bot.forge.discussions(id).await?, bot.forge.own_login().await?, &seal))
+        Self::new(bot.forge.discussions(id).await?, bot.forge.own_login().await?, &seal)
     }
 
-    fn new(discussions: Vec<Discussion>, login: &str, seal: &Seal) -> Self {
+    /// Fails if a later release has commented, since all that it said would be said again.
+    fn new(discussions: Vec<Discussion>, login: &str, seal: &Seal) -> Result<Self, Error> {
+        let comments = discussions.iter().flat_map(|it| &it.comments);
+        let mut own = comments.filter(|it| it.author.login == login);
+        if let Some(version) = own.find_map(|it| marker::later_version(&it.body)) {
+            return Err(Error::LaterMarker(version));
+        }
         let mut own = Vec::new();
         for (discussion, Discussion { comments, .. }) in discussions.iter().enumerate() {
             own.extend(comments.iter().filter(|it| it.author.login == login).filter_map(|it| {
@@ -97,7 +103,7 @@ impl Record {
                 })
             }));
         }
-        Self { discussions, own }
+        Ok(Self { discussions, own })
     }
 
     pub fn find(&self, topic: &Topic) -> Option<&Own> {
@@ -239,7 +245,8 @@ mod tests {
         let discussions = (1..).zip(lines.clone()).map(comment).map(Discussion::alone).collect();
         let pull =
             &PullId { repo: "shop/api".into(), project_id: None, installation: None, number: 7 };
-        let record = Record::new(discussions, "hermit", &Seal { keys: &["sample".into()], pull });
+        let seal = Seal { keys: &["sample".into()], pull };
+        let record = Record::new(discussions, "hermit", &seal).unwrap();
 
         let verified = record.own.iter().filter(|it| it.is_verified);
         assert!(verified.map(|it| it.marker.to_string()).eq(lines));
@@ -249,5 +256,8 @@ mod tests {
         assert_eq!(json!(record.thread(id).unwrap().shown), stored(1));
         assert_eq!(json!(record.last_notice(id)), stored(2));
         assert_eq!(record.pause(), Pause { turn: 3, is_paused: true });
+        assert_eq!(json!(Apology { awaits_model: true }), stored(7));
+        assert!(!record.is_answered("c14".parse().unwrap()));
+        assert_eq!(json!(record.thread("8".parse().unwrap()).unwrap().shown), stored(8));
     }
 }

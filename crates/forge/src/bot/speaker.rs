@@ -9,14 +9,15 @@ use hermit_core::{
     marker::{Marker, Seal, Topic},
 };
 use serde::Serialize;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{Bot, record::Record, tolerate};
 use crate::Error;
 
-/// A post that failed for us may still be running on the forge. It is looked for after each of
-/// these pauses, in seconds, before it counts as lost.
-const SETTLING: [u64; 4] = [1, 2, 3, 4];
+/// For how long a post that got no answer, or an error, may still be running on the forge.
+pub const SETTLING: Duration = Duration::from_secs(10);
+/// It is looked for after each of these pauses, in seconds, before it counts as lost.
+const LOOKS: [u64; 4] = [1, 2, 3, 4];
 /// Tries at one comment that keeps getting lost.
 pub const TRIES: usize = 2;
 
@@ -42,9 +43,17 @@ impl Speaker<'_> {
         error: &Error,
         landed: impl Fn(&Record) -> bool,
     ) -> Result<(), Error> {
-        for &seconds in if error.is_passing() { &SETTLING[..] } else { &[0] } {
+        if !error.is_passing() {
+            return self.reread().await;
+        }
+        let settled = Instant::now() + SETTLING;
+        for seconds in LOOKS {
             sleep(Duration::from_secs(seconds)).await;
-            self.reread().await?;
+            if let Err(error) = self.reread().await {
+                // The next try knows nothing of this post, so it must not come sooner.
+                sleep_until(settled).await;
+                return Err(error);
+            }
             if landed(&self.record) {
                 break;
             }

@@ -107,8 +107,8 @@ impl Speaker<'_> {
         threads: &[Thread<'_>],
     ) -> Result<Option<Error>, Error> {
         let Err(error) = self.bot.forge.post_threads(pull, threads).await else { return Ok(None) };
-        // It says nothing about these threads, and each further try would be held against the bot.
-        if error.rate_limit().is_some() {
+        // These say nothing about the threads, and each further try would be held against the bot.
+        if error.rate_limit().is_some() || error.is_about_the_token() {
             return Err(error);
         }
         let comments = count(threads.len(), "inline comment");

@@ -76,6 +76,10 @@ impl Identity {
         Ok(Some(self.token(app, id, Purpose::Fetching).await?))
     }
 
+    pub fn forget_tokens(&self) {
+        self.app.iter().for_each(App::forget_tokens);
+    }
+
     async fn token(
         &self,
         app: &App,

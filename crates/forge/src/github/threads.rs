@@ -109,7 +109,7 @@ fn unless_refused<T>(
     answer: Result<T, Error>,
 ) -> Result<Option<T>, Error> {
     match answer {
-        Err(error) if !error.is_passing() => {
+        Err(error) if error.is_final() => {
             tracing::warn!("cannot {verb} the threads of {id} through GraphQL: {error}");
             Ok(None)
         }

@@ -24,6 +24,10 @@ impl Driver {
             return Ok(());
         }
         let admission = Box::pin(self.under_lease(&job.pull, rank, self.admit(turn)));
+        // A reply that is cut short may land after the next master has looked for it.
+        if job.may_be_posting() {
+            return admission.await;
+        }
         self.stop.run_until_cancelled(admission).await.unwrap_or(Ok(()))
     }
 
@@ -48,7 +52,7 @@ impl Driver {
                 // Either this delivery is late or the API is. Waiting takes no reviewer's place.
                 self.catch_up(&stance).await?;
                 let agrees = (*draft && pull.draft) || (job.is_confirmed && reason == MOVED_ON);
-                return match turn.failing_for < FORGE_LAG && !agrees {
+                return match may_lag(turn) && !agrees {
                     true => Err(Setback::NotYet(reason)),
                     false => cancel(reason).await,
                 };
@@ -88,9 +92,7 @@ impl Driver {
     async fn hear(self: &Arc<Self>, turn: &Turn, visit: &mut Visit<'_>) -> Result<Heard, Setback> {
         Ok(match &turn.job.trigger {
             Trigger::Push { .. } => visit.hear_push().await?,
-            Trigger::Request(request)
-                if visit.is_unclear(request) && turn.failing_for < FORGE_LAG =>
-            {
+            Trigger::Request(request) if visit.is_unclear(request) && may_lag(turn) => {
                 return Err(Setback::NotYet("the forge does not list the comment"));
             }
             Trigger::Request(request) => visit.hear(request).await?,
@@ -114,13 +116,19 @@ impl Driver {
                 Ok(State::Ready(target))
             }
             Ok(_) => Err(Setback::NotYet(MOVED_ON)),
-            Err(error) if !error.is_passing() => {
+            Err(error) if error.is_final() => {
                 let (target, review) = pull.clone().unreviewable(&brief, &error);
                 Ok(State::Reported(target, Box::new(review)))
             }
             Err(error) => Err(error.into()),
         }
     }
+}
+
+/// By the delivery's age too, or the wait would begin anew with each master.
+fn may_lag(turn: &Turn) -> bool {
+    let age = Duration::from_secs(now().saturating_sub(turn.job.received_at));
+    turn.failing_for < FORGE_LAG && age <= FORGE_LAG
 }
 
 /// A push that comes soon after another is likely to be followed by more. Any other starts at once.

@@ -32,6 +32,15 @@ impl Driver {
         pull: PullId,
         trigger: Trigger,
     ) -> Result<Submission, StoreError> {
+        self.submit_within(self.policy.max_queued, pull, trigger).await
+    }
+
+    pub(super) async fn submit_within(
+        self: &Arc<Self>,
+        max_queued: usize,
+        pull: PullId,
+        trigger: Trigger,
+    ) -> Result<Submission, StoreError> {
         let (store, id) = (&self.parts.store, self.parts.key.id(&pull, &trigger));
         let fresh = Job::new(id.clone(), pull, trigger, store.master().clone());
         let mut written_since = false;
@@ -51,7 +60,7 @@ impl Driver {
                     }
                 }
                 Some((job, _)) if !job.can_be_revived() => break false,
-                _ if self.unfinished() >= self.policy.max_queued => {
+                _ if self.unfinished() >= max_queued => {
                     return Ok(Submission::QueueFull);
                 }
                 found => {

@@ -79,7 +79,8 @@ impl Driver {
         let lacking = known
             .is_none_or(|(job, _)| matches!(job.state, State::Finished(Outcome::Cancelled(_))));
         if lacking && stance.wants_reviews {
-            self.submit(id, trigger).await?;
+            // It takes the place of a job that was accepted, so a full queue must not lose it.
+            self.submit_within(usize::MAX, id, trigger).await?;
         }
         Ok(())
     }

@@ -37,8 +37,14 @@ pub enum Side {
 impl Comment {
     /// Such as `summary` or `finding`, if the last line is one of HERMIT's markers.
     pub fn marker_kind(&self) -> Option<&str> {
+        Some(self.topic()?.0)
+    }
+
+    /// That kind, and the marker's subject.
+    pub fn topic(&self) -> Option<(&str, &str)> {
         let marker = self.body.lines().next_back()?.strip_suffix(" -->")?;
-        marker.strip_prefix("<!-- hermit:v1 ")?.split(' ').next()
+        let mut words = marker.strip_prefix("<!-- hermit:v1 ")?.split(' ');
+        Some((words.next()?, words.next().unwrap_or_default()))
     }
 
     /// The text that a reader sees, outside code.

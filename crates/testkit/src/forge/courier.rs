@@ -60,6 +60,10 @@ impl Courier {
         self.shared.route().history.clone()
     }
 
+    pub fn forget_history(&self) {
+        self.shared.route().history.clear();
+    }
+
     /// Waits for a delivery about `topic` that is not among the first `earlier` of the history.
     pub async fn next(&self, earlier: usize, topic: &Topic) -> (Delivery, Option<Answer>) {
         wait::until_some(&format!("a delivery about {topic:?}"), async || {

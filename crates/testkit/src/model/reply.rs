@@ -190,7 +190,7 @@ impl Gate {
         self.0.send_replace(true);
     }
 
-    pub(super) async fn released(&self) {
+    pub async fn released(&self) {
         let mut state = self.0.subscribe();
         state.wait_for(|released| *released).await.expect("this gate is a sender");
     }

@@ -22,7 +22,7 @@ pub use proxy::{Proxy, ProxyVisit};
 pub use sub_path::SubPath;
 
 /// A task that ends when its owner is dropped.
-pub(crate) type Background = AbortOnDropHandle<()>;
+pub type Background = AbortOnDropHandle<()>;
 
 /// An HTTP client that uses no proxy and trusts `authority` alone.
 pub fn client(authority: Option<&Authority>) -> reqwest::Client {
@@ -46,7 +46,7 @@ pub fn host() -> IpAddr {
     }
 }
 
-pub(crate) async fn listen() -> (TcpListener, SocketAddr) {
+pub async fn listen() -> (TcpListener, SocketAddr) {
     let listener = TcpListener::bind((host(), 0)).await.expect("a free port");
     let address = listener.local_addr().expect("a bound address");
     (listener, address)
@@ -56,7 +56,7 @@ pub(crate) fn spawn(task: impl Future<Output = ()> + Send + 'static) -> Backgrou
     AbortOnDropHandle::new(tokio::spawn(task))
 }
 
-pub(crate) fn serve(listener: TcpListener, routes: Router) -> Background {
+pub fn serve(listener: TcpListener, routes: Router) -> Background {
     let routes = routes.layer(DefaultBodyLimit::disable());
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     spawn(async { axum::serve(listener, routes).await.expect("serving") })

@@ -52,6 +52,11 @@ impl Recorded {
         self.method != Method::GET && !self.is_git() && !self.path().ends_with("/graphql")
     }
 
+    /// Whether it holds a comment with a marker of this kind, such as `summary`.
+    pub fn carries(&self, kind: &str) -> bool {
+        self.json().to_string().contains(&format!("<!-- hermit:v1 {kind} "))
+    }
+
     /// The token, by whichever way of authenticating.
     pub fn token(&self) -> Option<String> {
         if let Some(token) = self.header("private-token") {

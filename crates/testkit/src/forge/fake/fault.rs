@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::Recorded;
+use crate::model::Gate;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub enum Fault {
     /// This status, and nothing is saved.
     ErrorBeforeSaving(u16),
@@ -16,6 +17,10 @@ pub enum Fault {
     DropAfterSaving,
     /// The request takes effect and is never answered.
     HangAfterSaving,
+    /// The request is never answered, and takes effect a few seconds later.
+    HangThenSaving,
+    /// The request waits for the gate, and is lost if its sender has gone by then.
+    Held(Gate),
     /// This status with `Retry-After`, and again for every write that comes sooner than that.
     RateLimit(u16),
     /// 403, with a `Retry-After` of five minutes.
@@ -24,6 +29,11 @@ pub enum Fault {
     Redirect(String),
     /// This status, with the request's credentials and body.
     Echo(u16),
+}
+
+impl Fault {
+    /// After which a request that is saved late takes effect.
+    pub const DELAY: Duration = Duration::from_millis(2500);
 }
 
 pub(super) const RETRY_AFTER: Duration = Duration::from_secs(2);

@@ -1,5 +1,6 @@
 //! The bare repositories behind a fake: the target and its fork.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use tempfile::TempDir;
@@ -38,6 +39,14 @@ impl Repositories {
     pub fn tip(&self, source: Source, branch: &str) -> String {
         self.ask(source, &["rev-parse", "--verify", "--end-of-options", branch])
             .expect("a pushed branch")
+    }
+
+    /// Each branch's, by its name.
+    pub fn tips(&self, source: Source) -> HashMap<String, String> {
+        let args = ["for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads"];
+        let lines = self.ask(source, &args).expect("a repository");
+        let pairs = lines.lines().filter_map(|line| line.split_once(' '));
+        pairs.map(|(branch, tip)| (branch.to_owned(), tip.to_owned())).collect()
     }
 
     /// Copies a branch to `hidden_ref` in the target repository, and returns its tip.

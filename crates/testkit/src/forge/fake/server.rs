@@ -57,20 +57,24 @@ async fn handle(
     {
         dispatch(&shared, &request).await;
     }
-    if let Some(Fault::ErrorThenSaving(_)) = fault {
+    if let Some(Fault::ErrorThenSaving(_) | Fault::HangThenSaving) = fault {
         let (shared, request) = (Arc::clone(&shared), request.clone());
         tokio::spawn(async move {
-            tokio::time::sleep(std::time::Duration::from_millis(2500)).await;
+            tokio::time::sleep(Fault::DELAY).await;
             dispatch(&shared, &request).await;
         });
     }
     let response = match &fault {
         None => Some(dispatch(&shared, &request).await),
+        Some(Fault::Held(gate)) => {
+            gate.released().await;
+            Some(dispatch(&shared, &request).await)
+        }
         Some(fault) => failure(fault, &request),
     };
     request.status = response.as_ref().map(|response| response.status().as_u16());
     shared.record().push(request);
-    if fault == Some(Fault::HangAfterSaving) {
+    if let Some(Fault::HangAfterSaving | Fault::HangThenSaving) = fault {
         std::future::pending::<()>().await;
     }
     response.unwrap_or_else(dropped_connection)
@@ -110,7 +114,11 @@ fn failure(fault: &Fault, request: &Recorded) -> Option<Response> {
             Some(Redirect::temporary(&format!("{url}{}", request.target)).into_response())
         }
         Fault::Echo(status) => Some(crate::net::echo(*status, &request.headers, &request.body)),
-        Fault::DropBeforeSaving | Fault::DropAfterSaving | Fault::HangAfterSaving => None,
+        Fault::DropBeforeSaving
+        | Fault::DropAfterSaving
+        | Fault::HangAfterSaving
+        | Fault::HangThenSaving
+        | Fault::Held(_) => None,
     }
 }
 

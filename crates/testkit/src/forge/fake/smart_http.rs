@@ -41,7 +41,7 @@ pub async fn answer(shared: &Shared, request: &Recorded, path: &str) -> Response
     let dir = shared.state().repositories.path(source);
     let response = http_backend(&dir, rest, request).await;
     if pushes {
-        shared.state().follow_pushes();
+        shared.state().follow_pushes(source);
     }
     response
 }

@@ -279,11 +279,12 @@ impl State {
         }
     }
 
-    /// Brings each open pull request up to its branch.
-    pub fn follow_pushes(&mut self) {
+    /// Brings each open pull request from `source` up to its branch.
+    pub fn follow_pushes(&mut self, source: Source) {
+        let tips = self.repositories.tips(source);
         for pull in self.pulls.clone() {
             let old_head = pull.version().head.clone();
-            if pull.open && self.repositories.tip(pull.source, pull.branch) != old_head {
+            if pull.open && pull.source == source && tips[pull.branch] != old_head {
                 self.add_version(pull.number);
                 if self.kind == Kind::GitLab {
                     let note = Note::new(pull.number, pull.source.owner(), "added 1 commit");
