@@ -13,6 +13,7 @@ use hyper_util::{
     service::TowerToHyperService,
 };
 use rustix::process::{Resource, getrlimit};
+use socket2::SockRef;
 use tokio::net::TcpListener;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -23,6 +24,8 @@ use crate::lobby::{Capacity, Lobby};
 pub const HEADER_TIMEOUT: Duration = Duration::from_secs(120);
 /// Also what a connection buffers of a body.
 const HEADER_BYTES: usize = 64 << 10;
+/// Past the default of 128 the kernel drops a connection, whose sender then waits for a second.
+const BACKLOG: i32 = 1024;
 const MAX_STRANGERS: u64 = 1024;
 /// How many bodies of the largest size strangers may have in memory together.
 const STRANGERS_BODIES: usize = 4;
@@ -47,6 +50,7 @@ pub async fn serve(
 ) {
     let (mut http, connections) = (http1::Builder::new(), TaskTracker::new());
     http.timer(TokioTimer::new()).header_read_timeout(header_timeout).max_buf_size(HEADER_BYTES);
+    let _ = SockRef::from(&listener).listen(BACKLOG);
     let lobby = Lobby::new(capacity);
     while let Some((stream, peer)) =
         closing.run_until_cancelled(Listener::accept(&mut listener)).await

@@ -32,14 +32,16 @@ pub struct Lobby {
 
 #[derive(Default)]
 struct Room {
-    /// By the number of the connection.
-    seats: BTreeMap<u64, Seat>,
+    by_peer: HashMap<IpAddr, Seats>,
+    taken: usize,
     bytes: usize,
     arrivals: u64,
 }
 
+/// By the number of the connection. Never empty.
+type Seats = BTreeMap<u64, Seat>;
+
 struct Seat {
-    peer: IpAddr,
     since: Instant,
     bytes: usize,
     dismissal: CancellationToken,
@@ -76,10 +78,10 @@ impl Lobby {
 
     fn make_room(&self) -> bool {
         let mut room = self.room();
-        while room.seats.len() >= self.capacity.connections {
-            match room.heaviest(|_| 1) {
-                Some(number) if room.seats[&number].since.elapsed() >= GRACE => {
-                    room.dismiss(number)
+        while room.taken >= self.capacity.connections {
+            match room.oldest() {
+                Some((peer, number, since)) if since.elapsed() >= GRACE => {
+                    room.dismiss(peer, number)
                 }
                 _ => return false,
             }
@@ -93,56 +95,69 @@ impl Lobby {
 }
 
 impl Room {
-    /// Of the heaviest address's connections the heaviest, and of equals the one that came first.
-    fn heaviest(&self, weigh: impl Fn(&Seat) -> usize) -> Option<u64> {
-        let mut by_peer = HashMap::<_, usize>::new();
-        self.seats.values().for_each(|seat| *by_peer.entry(seat.peer).or_default() += weigh(seat));
-        let most = by_peer.values().copied().max()?;
-        by_peer.retain(|_, weight| *weight == most);
-        let seats = self.seats.iter().filter(|(_, seat)| by_peer.contains_key(&seat.peer));
-        seats.min_by_key(|(_, seat)| Reverse(weigh(seat))).map(|(number, _)| *number)
+    /// The first connection of the address that has the most.
+    fn oldest(&self) -> Option<(IpAddr, u64, Instant)> {
+        let weight = |seats: &Seats| (seats.len(), Reverse(seats.keys().next().copied()));
+        let (peer, seats) = self.by_peer.iter().max_by_key(|(_, seats)| weight(seats))?;
+        seats.first_key_value().map(|(number, seat)| (*peer, *number, seat.since))
     }
 
-    fn vacate(&mut self, number: u64) -> Option<Seat> {
-        self.seats.remove(&number).inspect(|seat| self.bytes -= seat.bytes)
+    /// The longest body of the address that holds the most bytes.
+    fn longest(&self) -> Option<(IpAddr, u64)> {
+        let weight = |seats: &Seats| seats.values().map(|seat| seat.bytes).sum::<usize>();
+        let (peer, seats) = self.by_peer.iter().max_by_key(|(_, seats)| weight(seats))?;
+        seats.iter().max_by_key(|(_, seat)| seat.bytes).map(|(number, _)| (*peer, *number))
     }
 
-    fn dismiss(&mut self, number: u64) {
-        self.vacate(number).inspect(|seat| seat.dismissal.cancel());
+    fn vacate(&mut self, peer: IpAddr, number: u64) -> Option<Seat> {
+        let seats = self.by_peer.get_mut(&peer)?;
+        let seat = seats.remove(&number)?;
+        if seats.is_empty() {
+            self.by_peer.remove(&peer);
+        }
+        self.taken -= 1;
+        self.bytes -= seat.bytes;
+        Some(seat)
+    }
+
+    fn dismiss(&mut self, peer: IpAddr, number: u64) {
+        self.vacate(peer, number).inspect(|seat| seat.dismissal.cancel());
     }
 }
 
 impl Visitor {
     /// A proxy sends anyone's requests over one connection, so each must prove itself.
     pub fn begin_request(&self) {
-        let (peer, dismissal) = (self.peer, self.dismissal.clone());
+        let seat = Seat { since: Instant::now(), bytes: 0, dismissal: self.dismissal.clone() };
         let mut room = self.lobby.room();
-        room.vacate(self.number);
-        room.seats.insert(self.number, Seat { peer, since: Instant::now(), bytes: 0, dismissal });
+        room.vacate(self.peer, self.number);
+        room.by_peer.entry(self.peer).or_default().insert(self.number, seat);
+        room.taken += 1;
     }
 
     /// Counts so many more bytes of the request's body.
     pub fn hold(&self, bytes: usize) {
         let mut room = self.lobby.room();
-        let Some(seat) = room.seats.get_mut(&self.number) else { return };
+        let seats = room.by_peer.get_mut(&self.peer);
+        let Some(seat) = seats.and_then(|it| it.get_mut(&self.number)) else { return };
         seat.bytes += bytes;
         room.bytes += bytes;
         while room.bytes > self.lobby.capacity.bytes
-            && let Some(number) = room.heaviest(|seat| seat.bytes)
+            && let Some((peer, number)) = room.longest()
         {
-            room.dismiss(number);
+            room.dismiss(peer, number);
         }
     }
 
     /// The request is authentic, so the connection is safe until its next.
     pub fn vouch(&self) {
-        self.lobby.room().vacate(self.number);
+        self.lobby.room().vacate(self.peer, self.number);
     }
 }
 
 impl Drop for Visitor {
     fn drop(&mut self) {
-        self.lobby.room().vacate(self.number);
+        self.lobby.room().vacate(self.peer, self.number);
     }
 }
 

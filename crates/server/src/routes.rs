@@ -48,6 +48,7 @@ struct Master {
     recorder: Arc<Recorder>,
     arrivals: Arrivals,
     reviewers: Semaphore,
+    slow_work: Arc<Semaphore>,
 }
 
 /// An answer other than success.
@@ -61,6 +62,7 @@ pub(crate) fn router(door: Door, driver: Arc<Driver>, recorder: Arc<Recorder>) -
         recorder,
         arrivals: Arrivals::default(),
         reviewers: Semaphore::new(REVIEWERS_AT_ONCE),
+        slow_work: Arc::new(Semaphore::new(1)),
     };
     Router::new()
         .route("/healthz", get(async || Json(json!({"status": "ok", "version": VERSION}))))
@@ -242,15 +244,27 @@ impl Master {
         body: Bytes,
     ) -> Option<Letter> {
         let (master, is_long) = (Arc::clone(self), body.len() > LONG_BODY_BYTES);
-        let open = move || {
-            let seal = master.webhook.seal(&headers, &body);
-            let is_heard = seal != Seal::Wrong || master.throttle.admits(client);
-            is_heard.then(|| master.webhook.open(seal, &headers, &body))
-        };
-        match is_long {
-            true => tokio::task::spawn_blocking(open).await.expect("opening does not panic"),
-            false => open(),
+        let seal = move || (master.webhook.seal(&headers, &body), master, headers, body);
+        let (seal, master, headers, body) = self.run(is_long, seal).await;
+        if seal == Seal::Wrong && !self.throttle.admits(client) {
+            return None;
         }
+        let open = move || master.webhook.open(seal, &headers, &body);
+        Some(self.run(is_long || seal == Seal::Wrong, open).await)
+    }
+
+    /// Work that may be slow is done on another thread, and one piece at a time, so that it leaves
+    /// the other requests a core.
+    async fn run<T: Send + 'static>(
+        &self,
+        may_be_slow: bool,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> T {
+        if !may_be_slow {
+            return work();
+        }
+        let turn = Arc::clone(&self.slow_work).acquire_owned().await;
+        tokio::task::spawn_blocking(move || (work(), turn).0).await.expect("it does not panic")
     }
 
     /// Past the rate limit nothing is logged, so a flood cannot fill the log.
