@@ -311,9 +311,7 @@ impl Server<'_> {
     async fn chat(&self, body: &Value) -> (Completion, Result<(), ModelError>) {
         let mut completion = Completion::default();
         let outcome = match self.send(&["v1", "chat", "completions"], Some(body)).await {
-            Ok(response) => {
-                stream::receive(&mut completion, response, self.options.api_key.as_ref()).await
-            }
+            Ok(response) => stream::receive(&mut completion, response, self.options).await,
             Err(error) => Err(error),
         };
         (completion, outcome)

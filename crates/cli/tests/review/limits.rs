@@ -92,6 +92,19 @@ async fn deeply_nested_source_is_reviewed_as_text() {
 }
 
 #[tokio::test]
+async fn a_reply_far_past_its_output_limit_is_ended_there() {
+    let model = Model::start(|_| Reply::content("").then_endless("Eight by")).await;
+    let repo = small_change();
+    let hermit = hermit(&repo, &model).env("HERMIT_MODEL_OUTPUT_TOKENS", "1000");
+
+    let report = review(&hermit).await.failed();
+
+    // With no counts from the server, the usage is estimated from what was read in two tries.
+    let read = report.json["usage"]["completion_tokens"].as_u64().unwrap();
+    assert!((2000..20_000).contains(&read), "{report}");
+}
+
+#[tokio::test]
 async fn an_endless_reply_fails_only_the_files_that_it_is_about() {
     let repo = large_change(4, 400);
     for content in ["word ".repeat(10_000), String::new()] {

@@ -7,22 +7,27 @@ use hermit_core::{
 };
 use hermit_http::{Unreachable, read_up_to};
 use reqwest::Response;
-use secrecy::SecretString;
 use serde_json::Value;
 use tokio_util::{
     codec::{FramedRead, LinesCodec, LinesCodecError},
     io::StreamReader,
 };
 
-use super::{ModelError, tokens};
+use super::{ModelError, ModelOptions, tokens};
+
+/// Far more than a token takes on average. A reply that is longer for its limit has a server that
+/// ignores the limit, and at a model's pace the bound on all replies would take hours to reach.
+const BYTES_A_TOKEN: usize = 16;
 
 /// Succeeds only if the model finished of its own accord. Returning early closes the connection,
 /// which makes the server stop.
 pub async fn receive(
     completion: &mut Completion,
     response: Response,
-    key: Option<&SecretString>,
+    options: &ModelOptions,
 ) -> Result<(), ModelError> {
+    let (key, longest) =
+        (options.api_key.as_ref(), options.output_tokens.saturating_mul(BYTES_A_TOKEN));
     let explain = |flaw| match flaw {
         Flaw::Malformed => ModelError::Unusable,
         Flaw::Endless => ModelError::ReplyTooLarge,
@@ -38,6 +43,9 @@ pub async fn receive(
         while let Some(line) = lines.next().await
             && completion.take_line(&line.map_err(unread)?).map_err(explain)?.is_continue()
         {
+            if completion.content.len() + completion.reasoning.len() > longest {
+                return Err(ModelError::ReplyTooLarge);
+            }
         }
     } else {
         // Some gateways do not stream.
