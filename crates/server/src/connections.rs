@@ -25,7 +25,7 @@ pub const HEADER_TIMEOUT: Duration = Duration::from_secs(120);
 /// Also what a connection buffers of a body.
 const HEADER_BYTES: usize = 64 << 10;
 /// Past the default of 128 the kernel drops a connection, whose sender then waits for a second.
-const BACKLOG: i32 = 1024;
+const BACKLOG: i32 = 4096;
 const MAX_STRANGERS: u64 = 1024;
 /// How many bodies of the largest size strangers may have in memory together.
 const STRANGERS_BODIES: usize = 4;
