@@ -6,10 +6,16 @@ mod credentials;
 mod direction;
 mod parsing;
 
+use std::collections::HashMap;
+
 use hermit_core::{Claim, Finding, RepoPath, Severity};
 use hermit_repo::Error;
+use hermit_syntax::Focus;
 
-use crate::{codebase::Codebase, source::SourceFile};
+use crate::{
+    codebase::{Codebase, Mentions},
+    source::SourceFile,
+};
 
 pub struct Checks<'a> {
     codebase: &'a Codebase<'a>,
@@ -24,6 +30,11 @@ impl<'a> Checks<'a> {
     /// What they will search for, so that one pass can serve them and the evidence.
     pub fn words(&self) -> Vec<&'a str> {
         self.altered.iter().flat_map(calls::Altered::words).collect()
+    }
+
+    /// What they will ask of each file, so that one excerpt can serve them and the evidence.
+    pub fn focus<'m>(&self, mentions: &'m Mentions) -> HashMap<&'m RepoPath, Focus> {
+        calls::focus(&self.altered, mentions)
     }
 
     pub async fn run(&self) -> Result<Vec<Finding>, Error> {

@@ -181,23 +181,32 @@ impl<'a> Codebase<'a> {
         is_wanted: fn(&RepoPath) -> bool,
     ) -> Result<Vec<Found>, Error> {
         let listing = self.listing().await?;
-        let blobs: Vec<_> = listing.blobs.iter().filter(|(path, _)| is_wanted(path)).collect();
         let finder = Finder::new(words);
         let mut all: Vec<_> = words.iter().map(|_| Found::default()).collect();
-        let (mut bytes, mut lacks_code) = (0, false);
-        let visit = |index: usize, blob: Blob| {
-            let (path, mut line, mut counted) = (&blobs[index].0, 1, 0);
-            lacks_code |=
-                matches!(blob, Blob::Absent) && Language::of(&path.to_string(), "").is_some();
-            if let Blob::Content(content) = blob {
-                bytes += content.len();
-            }
-            let text = text_of(blob).unwrap_or_default();
+        let mut search = |path: &Arc<RepoPath>, text: &[u8]| {
+            let (mut line, mut counted) = (1, 0);
             for (word, place) in finder.find(text) {
                 line += memchr::memchr_iter(b'\n', &text[counted..place.start]).count() as u32;
                 counted = place.start;
                 all[word].add(path, line, || may_define(text, place.clone()));
             }
+        };
+        let mut blobs = Vec::new();
+        for blob @ (path, _) in listing.blobs.iter().filter(|(path, _)| is_wanted(path)) {
+            match self.changed(path) {
+                Some(at) => search(path, self.selection.reviewable[at].new.text.as_bytes()),
+                None => blobs.push(blob),
+            }
+        }
+        let (mut bytes, mut lacks_code) = (0, false);
+        let visit = |index: usize, blob: Blob| {
+            let path = &blobs[index].0;
+            lacks_code |=
+                matches!(blob, Blob::Absent) && Language::of(&path.to_string(), "").is_some();
+            if let Blob::Content(content) = blob {
+                bytes += content.len();
+            }
+            search(path, text_of(blob).unwrap_or_default());
             if bytes > MAX_SCANNED_BYTES {
                 ControlFlow::Break(())
             } else {

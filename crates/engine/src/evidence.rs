@@ -25,6 +25,7 @@ pub use importers::review_risky_renames;
 use symbols::Symbols;
 
 use crate::{
+    checks::Checks,
     codebase::Codebase,
     paths::{is_prose, is_test},
     select::Reviewable,
@@ -109,14 +110,14 @@ struct Sources<'a> {
 }
 
 impl Evidence {
-    /// The checks' own words share the pass over the repository.
-    pub async fn gather(codebase: &Codebase<'_>, more_words: &[&str]) -> Result<Self, Error> {
+    /// The checks' own questions share the pass over the repository, and the excerpts.
+    pub async fn gather(codebase: &Codebase<'_>, checks: &Checks<'_>) -> Result<Self, Error> {
         let files = &codebase.selection.reviewable;
         let symbols = Symbols::of(files);
         let moves = Move::all(files);
         let words: Vec<_> =
             symbols.words(files).chain(moves.iter().map(|it| it.1.word())).collect();
-        let mentions = &codebase.mentions(&[&words, more_words].concat()).await?;
+        let mentions = &codebase.mentions(&[words, checks.words()].concat()).await?;
 
         let users = symbols.altered.iter().map(|it| users::Search::new(it, codebase, mentions));
         let users: Vec<_> = users.collect();
@@ -131,7 +132,7 @@ impl Evidence {
             paths.into_iter().partition(|it| codebase.changed(it).is_some());
         paths.extend(unchanged.into_iter().take(MAX_FILES_READ));
         let read = codebase.files(&paths).await?.into_iter().map(|it| (it.path.clone(), it));
-        let mut focus = HashMap::<_, Focus>::new();
+        let mut focus = checks.focus(mentions);
         for mention in users.iter().flat_map(users::Search::mentions_to_parse) {
             focus.entry(&*mention.path).or_default().uses.extend(&mention.lines);
         }

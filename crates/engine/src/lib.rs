@@ -111,7 +111,7 @@ pub async fn review(
     let study = async {
         let checks = Checks::new(codebase);
         let evidence = match model {
-            Some(_) => Some(Evidence::gather(codebase, &checks.words()).await?),
+            Some(_) => Some(Evidence::gather(codebase, &checks).await?),
             None => None,
         };
         let mut alarms = checks.run().await?;

@@ -17,7 +17,7 @@ use hermit_core::{
     patch::{LEAST_LINE_BYTES, Patch},
 };
 use hermit_repo::{Attributes, ChangedFile, EntryKind, Error, MAX_FILE_BYTES, Repository};
-use hermit_syntax::{Definition, Focus};
+use hermit_syntax::Focus;
 
 use crate::{
     paths::{is_for_secrets, is_lock_file},
@@ -92,17 +92,14 @@ impl Reviewable {
             let positions = || self.diff.lines().map(|line| line.position);
             let places = positions().map(|it| it.old).collect();
             let old = self.old.excerpt(&Focus { places, ..Focus::default() });
-            let is_shown = |it: &&Definition| {
-                (it.first_line..=it.last_line).any(|it| self.diff.find(Side::Old, it).is_some())
-            };
-            let shown = old.definitions().iter().filter(|it| !it.is_local).filter(is_shown);
+            let shared = old.definitions().iter().filter(|it| !it.is_local);
             let new = self.new.excerpt(&Focus {
                 places: positions().map(|it| it.new).collect(),
                 uses: positions()
                     .filter(|it| it.kind == LineKind::Added)
                     .map(|it| it.new)
                     .collect(),
-                names: shown.map(|it| it.name.clone()).collect(),
+                names: shared.map(|it| it.name.clone()).collect(),
             });
             [old, new]
         })

@@ -148,7 +148,8 @@ impl Repository {
         args: &[&str],
         budget: usize,
     ) -> Result<HashMap<BlobPair, Patch>, Error> {
-        let mut child = self.git.spawn(args)?;
+        // By default git keeps every version that it passes on its way to a blob.
+        let mut child = self.git.clone().config("core.deltaBaseCacheLimit", "512k").spawn(args)?;
         let mut output = BufReader::new(child.stdout.take().expect("stdout is piped"));
         let (mut reader, mut line) = (patch::Reader::new(budget), Vec::new());
         while !reader.is_full() && output.read_until(b'\n', &mut line).await? > 0 {

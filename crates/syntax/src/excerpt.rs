@@ -13,7 +13,7 @@ use std::{
 pub(crate) use self::lines::{LongString, Spelling};
 use self::{
     lines::{Line, Sort},
-    names::{TYPES, may_declare, outer_words, relied_on, words},
+    names::{TYPES, enclosed_words, may_declare, relied_on, words},
     statements::Layout,
 };
 use crate::{Language, names::is_among};
@@ -48,38 +48,34 @@ impl Focus {
     }
 }
 
-pub(crate) struct Excerpt {
-    pub text: String,
-    /// Only comments and the insides of strings are left out.
-    pub is_whole: bool,
-}
-
-impl Excerpt {
-    /// `None` where the statements cannot be told apart.
-    pub fn of(language: &Language, text: &str, focus: &Focus) -> Option<Self> {
-        let spelling = language.spelling.as_ref()?;
-        let lines = &lines::read(spelling, text)?;
-        let mut cutter = Cutter::new(language, Layout { spelling, lines }, focus);
-        cutter.block(0..lines.len(), false, 0);
-        // A condition that reached the end of the text would pass for an include guard.
-        if spelling.has_directives {
-            cutter.keep_last(0..lines.len(), 0);
-            keep_conditions(lines, &mut cutter.kept);
-        }
-        let sizes = || lines.iter().map(|it| it.code.len());
-        let omitted: usize = sizes().zip(&cutter.kept).filter(|it| !it.1).map(|it| it.0).sum();
-        let is_whole = omitted * 100 <= sizes().sum::<usize>() * LEAST_OMITTED_PERCENT;
-        let mut text = String::new();
-        for (line, is_kept) in lines.iter().zip(cutter.kept) {
-            if (is_kept || is_whole) && !line.code.is_empty() {
-                text.extend((0..line.indent).take_while(|_| !spelling.has_braces).map(|_| ' '));
-                text.push_str(line.code);
-            }
-            text.push('\n');
-        }
-        text.truncate(text.trim_end_matches('\n').len());
-        Some(Self { text, is_whole })
+/// `None` where the statements cannot be told apart, or little would be left out.
+pub(crate) fn cut(language: &Language, text: &str, focus: &Focus) -> Option<String> {
+    let spelling = language.spelling.as_ref()?;
+    let lines = &lines::read(spelling, text)?;
+    let mut cutter = Cutter::new(language, Layout { spelling, lines }, focus);
+    cutter.block(0..lines.len(), false, 0);
+    // A condition that reached the end of the text would pass for an include guard.
+    if spelling.has_directives {
+        cutter.keep_last(0..lines.len(), 0);
+        keep_conditions(lines, &mut cutter.kept);
     }
+    let sizes = || lines.iter().map(|it| it.code.len());
+    let omitted: usize = sizes().zip(&cutter.kept).filter(|it| !it.1).map(|it| it.0).sum();
+    if omitted * 100 <= sizes().sum::<usize>() * LEAST_OMITTED_PERCENT {
+        return None;
+    }
+    let mut excerpt = String::new();
+    for ((line, is_kept), number) in lines.iter().zip(cutter.kept).zip(1..) {
+        if is_kept {
+            let code = if focus.uses.contains(&number) { line.code_and_comment } else { line.code };
+            let indent = if spelling.has_braces || code.is_empty() { 0 } else { line.indent };
+            excerpt.extend((0..indent).map(|_| ' '));
+            excerpt.push_str(code);
+        }
+        excerpt.push('\n');
+    }
+    excerpt.truncate(excerpt.trim_end_matches('\n').len());
+    Some(excerpt)
 }
 
 struct Cutter<'a> {
@@ -147,15 +143,15 @@ impl<'a> Cutter<'a> {
         let declares = self.declares(range.clone(), &blocks);
         let mut is_kept = is_wanted || declares;
         if !blocks.is_empty() {
-            let is_function = self.is_function(head.clone());
-            if is_wanted && is_function && self.language.omits_arguments {
+            let has_own_scope = self.has_own_scope(head.clone());
+            if is_wanted && has_own_scope && self.language.omits_arguments {
                 self.want_uses_of_parameters(head.clone(), range.end);
             }
-            if is_wanted || !is_function || self.names_constructor(head.clone()) {
+            if is_wanted || !has_own_scope || self.names_constructor(head.clone()) {
                 let first_lines = head.start as u32 + 1..head.end as u32 + 1;
                 let is_named = declares || self.uses.range(first_lines).next().is_some();
                 for block in blocks {
-                    is_kept |= self.block(block, is_named && !is_function, depth + 1);
+                    is_kept |= self.block(block, is_named && !has_own_scope, depth + 1);
                 }
             }
         }
@@ -200,12 +196,13 @@ impl<'a> Cutter<'a> {
     }
 
     /// Whether what is declared in its blocks means nothing outside them.
-    fn is_function(&self, head: Range<usize>) -> bool {
+    fn has_own_scope(&self, head: Range<usize>) -> bool {
         let depth = self.layout.lines[head.start].depth;
         let lines = || self.layout.code(head.clone()).map(|it| it.1).rev().take(MAX_HEAD_LINES);
         let outer = |line: &'_ Line<'_>, list| {
             let open = line.depth.saturating_sub(depth) as i32;
-            outer_words(line.code, open).any(|word| is_among(word, list))
+            enclosed_words(line.code, open)
+                .any(|(word, is_enclosed)| !is_enclosed && is_among(&line.code[word], list))
         };
         let has_parameters = lines().any(|it| it.code.contains(')') || it.code.contains("=>"));
         let first = self.layout.lines[head.start].code;
@@ -238,13 +235,16 @@ impl<'a> Cutter<'a> {
     /// They tell which arguments a function cannot do without.
     fn want_uses_of_parameters(&mut self, head: Range<usize>, end: usize) {
         let lines = self.layout.lines;
-        let each_word = |code: &'a str| words(code).map(move |it| &code[it]);
-        let in_head = || lines[head.clone()].iter().flat_map(|it| each_word(it.code));
-        let outer: HashSet<_> = outer_words(lines[head.start].code, 0).collect();
-        let is_callback = lines[head.end - 1].code.ends_with("() => {");
-        let names: HashSet<_> =
-            in_head().filter(|it| !is_callback && !outer.contains(it)).collect();
-        let uses_one = |at: &usize| each_word(lines[*at].code).any(|it| names.contains(it));
+        let (mut names, depth) = (HashSet::new(), lines[head.start].depth);
+        for Line { code, depth: own, .. } in &lines[head.clone()] {
+            let is_parameter = |(word, is_enclosed): &(Range<usize>, bool)| {
+                *is_enclosed && !code.ends_with("() => {") || code[word.end..].starts_with(" =>")
+            };
+            let words = enclosed_words(code, own.saturating_sub(depth) as i32);
+            names.extend(words.filter(is_parameter).map(|(word, _)| &code[word]));
+        }
+        let uses_one =
+            |at: &usize| words(lines[*at].code).any(|it| names.contains(&lines[*at].code[it]));
         self.wanted.extend((head.end..end).filter(|_| !names.is_empty()).filter(uses_one));
     }
 }

@@ -3,9 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::{
-    Focus, Language, Origin,
-    excerpt::Excerpt,
-    macros, reader,
+    Focus, Language, Origin, excerpt, macros, reader,
     signature::{Arguments, Shift, Signature},
     text,
     tree::{self, Tree},
@@ -53,11 +51,11 @@ impl Outline {
     /// As [`Self::parse`], for a fraction of the work. It may lack all that is not in the `focus`.
     pub fn parse_around(language: &'static Language, text: &str, focus: &Focus) -> Option<Self> {
         let of_excerpt = || {
-            let excerpt = Excerpt::of(language, text.trim_start_matches('\u{feff}'), focus)?;
-            let outline = Self::parse(language, &excerpt.text)?;
+            let excerpt = excerpt::cut(language, text.trim_start_matches('\u{feff}'), focus)?;
+            let outline = Self::parse(language, &excerpt)?;
             // With macros, errors are usual. Elsewhere one may mean that a statement was cut in two.
             let is_sound = language.has_macros || outline.error_lines.is_empty();
-            is_sound.then_some(Self { is_partial: !excerpt.is_whole, ..outline })
+            is_sound.then_some(Self { is_partial: true, ..outline })
         };
         of_excerpt().or_else(|| Self::parse(language, text))
     }

@@ -20,6 +20,7 @@ pub const JAVA: Spelling = Spelling {
     has_patterns: false,
     has_bare_calls: false,
     has_lifetimes: false,
+    end_of_code: None,
     here_document: None,
     long_strings: &[plain(TRIPLE)],
 };
@@ -39,6 +40,7 @@ pub const KOTLIN: Spelling = Spelling { long_strings: &[raw("", TRIPLE, TRIPLE)]
 
 pub const PHP: Spelling = Spelling {
     has_hash_comments: true,
+    end_of_code: Some("?>"),
     here_document: Some("<<<"),
     long_strings: &[plain("\""), plain("'")],
     ..JAVA

@@ -257,3 +257,13 @@ async fn an_heir_that_calls_a_changed_constructor_is_shown() {
     let request = request_after(&files, "owner", "owner, till").await;
     assert_eq!(request.related().line_of("heir.py", "super().__init__(1)"), Some(33));
 }
+
+#[tokio::test]
+async fn a_type_that_lies_far_from_the_change_is_not_taken_for_removed() {
+    let end = format!("    const A: u8 = 1;\n}}\nfn legacy() {{\n{}}}\n", filler(90));
+    let home = format!("struct Cart;\nfn kept() {{\n{}}}\nimpl Cart {{\n{end}", filler(15));
+    let files = [("a.rs", &*home), ("b.rs", "fn pay(cart: Cart) {}\n")];
+    let request =
+        request_after(&files, &end, "    const B: u8 = 2;\n    const A: u8 = 1;\n}\n").await;
+    assert!(reasons(&request).contains(&"b.rs:1 uses `Cart`".into()), "{:?}", reasons(&request));
+}

@@ -66,7 +66,7 @@ pub async fn check(
     let (moves, mut hierarchy) = (Moves::of(codebase.selection), Hierarchy::default());
     let types = moves.types(cases.iter().map(|case| case.altered));
     hierarchy.read(codebase, Wanted { types, ..Wanted::default() }).await?;
-    cases.retain(|case| !moves.keeps_whole(case.altered, &hierarchy));
+    cases.retain(|case| !moves.breaks_no_call(case.altered, &hierarchy));
     let read_whole: Vec<_> = cases.iter().map(|case| case.altered.read_whole()).collect();
     let cases = cases.into_iter().zip(&read_whole).map(|(case, altered)| Case { altered, ..case });
     let cases: Vec<_> = cases.filter(|case| case.suspects().next().is_some()).collect();
@@ -88,7 +88,7 @@ pub async fn check(
 }
 
 /// The lines of each file that mention any of the names, so that one excerpt serves them all.
-fn focus<'a>(all: &[Altered], mentions: &'a Mentions) -> HashMap<&'a RepoPath, Focus> {
+pub fn focus<'a>(all: &[Altered], mentions: &'a Mentions) -> HashMap<&'a RepoPath, Focus> {
     let mut focus = HashMap::<_, Focus>::new();
     for mention in all.iter().flat_map(|altered| mentions.of(altered.word())) {
         focus.entry(&*mention.path).or_default().uses.extend(&mention.lines);
@@ -119,14 +119,14 @@ fn narrowed<'a>(case: Case<'a>, focus: &HashMap<&RepoPath, Focus>) -> Option<Cas
     }
     let choose = |(whole, excerpt): (&Arc<SourceFile>, &Arc<SourceFile>)| {
         let is_involved = suspected.contains(&whole.path)
-            || may_define(excerpt, name)
+            || gives_a_meaning(excerpt, name)
             || case.altered.olds.iter().any(|old| old.file.diff.path == whole.path);
         Arc::clone(if is_involved { whole } else { excerpt })
     };
     Some(Case { files: case.files.iter().zip(&excerpts.files).map(choose).collect(), ..case })
 }
 
-fn may_define(file: &SourceFile, name: &str) -> bool {
+fn gives_a_meaning(file: &SourceFile, name: &str) -> bool {
     file.definitions().iter().any(|it| it.called_as() == name)
         || file.outline().is_some_and(|it| it.loose_names.contains(name))
 }

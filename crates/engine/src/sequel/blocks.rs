@@ -219,7 +219,7 @@ fn cut_file((index, file): (usize, &Reviewable)) -> Vec<Cut> {
         places.push((0, &[], 0..0));
     }
     let (mut twins, sides) =
-        (HashMap::new(), [file.old_excerpt(), file.new_excerpt()].map(|it| Owners::new(it)));
+        (HashMap::new(), [file.old_excerpt(), file.new_excerpt()].map(Owners::new));
     let cut = |(hunk, lines, run): (usize, &[Line], Range<usize>)| {
         let mut block = block(file, &sides, lines, run.clone());
         // A twin is a block of its own.

@@ -4,6 +4,8 @@
 //! excerpt does not parse, and the whole file is read.
 
 const TAB_WIDTH: u32 = 8;
+/// Each quote or slash that nothing closes costs a reading of the rest of its line.
+const MAX_UNCLOSED_A_LINE: u32 = 16;
 /// After one of these, a slash begins a regular expression.
 const BEFORE_PATTERNS: &[u8] = b"(,=:[!&|?{;~";
 
@@ -20,6 +22,8 @@ pub struct Spelling {
     pub has_bare_calls: bool,
     /// An apostrophe may begin a name.
     pub has_lifetimes: bool,
+    /// After it, a file goes on as a template.
+    pub end_of_code: Option<&'static str>,
     /// What opens one, before its name.
     pub here_document: Option<&'static str>,
     /// The strings that may span lines, the longer openings first.
@@ -40,7 +44,7 @@ pub enum Sort {
     Code,
     /// It begins inside a string.
     Quoted,
-    /// The first line of one, unless that is a condition.
+    /// The first line of a directive that is no condition.
     Directive,
     /// A further line of a directive.
     Continued,
@@ -53,6 +57,8 @@ pub struct Line<'a> {
     pub sort: Sort,
     /// Without the comments around it. Empty too where it is only the middle of a plain string.
     pub code: &'a str,
+    /// With the comment that runs to its end, which may be code that only looks like one.
+    pub code_and_comment: &'a str,
     /// In columns.
     pub indent: u32,
     /// The open brackets at its start, and the fewest that are open anywhere on it.
@@ -62,8 +68,14 @@ pub struct Line<'a> {
     pub opens_argument: bool,
 }
 
-/// `None` if the brackets do not pair.
+/// `None` if the brackets do not pair, or the text is not all code.
 pub fn read<'a>(spelling: &Spelling, text: &'a str) -> Option<Vec<Line<'a>>> {
+    if spelling
+        .end_of_code
+        .is_some_and(|it| text.trim_ascii_end().trim_end_matches(it).contains(it))
+    {
+        return None;
+    }
     let mut scanner = Scanner::default();
     let ends = memchr::memchr_iter(b'\n', text.as_bytes());
     let (mut lines, mut start) = (Vec::with_capacity(ends.clone().count() + 1), 0);
@@ -104,20 +116,27 @@ impl<'a> Scanner<'a> {
         };
         let margin = text.bytes().take(text.len() - bare.len());
         let indent = margin.map(|it| if it == b'\t' { TAB_WIDTH } else { 1 }).sum();
-        let mut line =
-            Line { sort, code: bare, indent, depth, least_depth: depth, opens_argument: false };
+        let mut line = Line {
+            sort,
+            code: bare,
+            code_and_comment: bare,
+            indent,
+            depth,
+            least_depth: depth,
+            opens_argument: false,
+        };
         self.in_directive = !matches!(sort, Sort::Code | Sort::Quoted);
         if let Some(Within::HereDocument(name)) = self.within {
-            if !bare.strip_prefix(name).is_some_and(|it| !it.starts_with(char::is_alphanumeric)) {
+            if bare.strip_prefix(name).is_none_or(|it| it.starts_with(char::is_alphanumeric)) {
                 return Some(line);
             }
             self.within = None;
         }
-        let code = self.scan(spelling, &mut line)?;
+        let [code, code_and_comment] = self.scan(spelling, &mut line)?;
         if self.in_directive {
             self.in_directive = bare.ends_with('\\') || self.within.is_some();
         } else {
-            line.code = code;
+            (line.code, line.code_and_comment) = (code, code_and_comment);
         }
         Some(line)
     }
@@ -139,16 +158,16 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Gives the code.
-    fn scan(&mut self, spelling: &Spelling, line: &mut Line<'a>) -> Option<&'a str> {
+    /// Gives the code, without and with the comment that runs to the line's end.
+    fn scan(&mut self, spelling: &Spelling, line: &mut Line<'a>) -> Option<[&'a str; 2]> {
         let (text, bytes) = (line.code, line.code.as_bytes());
         let mut at = self.leave(bytes, 0);
         let (mut start, mut end) = match line.sort {
-            Sort::Quoted if self.within.is_some() && !self.is_interpolated => return Some(""),
+            Sort::Quoted if self.within.is_some() && !self.is_interpolated => return Some([""; 2]),
             Sort::Quoted => (0, at),
             _ => (at, at),
         };
-        let mut here_document = None;
+        let (mut here_document, mut has_comment, mut unclosed) = (None, false, 0);
         while let Some(skipped) = bytes[at..].iter().position(|it| MARKS[usize::from(*it)]) {
             let (before, rest) = bytes.split_at(at + skipped);
             if !before[at..].trim_ascii().is_empty() {
@@ -156,17 +175,16 @@ impl<'a> Scanner<'a> {
             }
             at = before.len() + 1;
             match rest {
-                [b'/', b'/', ..] if spelling.has_braces => {
-                    return Some(text[start..end].trim_ascii());
-                }
-                [b'#', next @ ..]
-                    if spelling.has_hash_comments
-                        && !(spelling.has_braces && next.starts_with(b"[")) =>
-                {
-                    at = bytes.len();
+                _ if begins_line_comment(spelling, rest) => {
+                    (at, has_comment) = (bytes.len(), true);
                     break;
                 }
-                [b'/', b'*', ..] if spelling.has_braces => {
+                // In the text of JSX, as in `image/*`, it opens nothing.
+                [b'/', b'*', ..]
+                    if spelling.has_braces
+                        && !(spelling.has_patterns
+                            && before.last().is_some_and(u8::is_ascii_alphanumeric)) =>
+                {
                     self.within = Some(Within::Comment);
                     at = self.leave(bytes, at + 1);
                     if start == end {
@@ -175,9 +193,14 @@ impl<'a> Scanner<'a> {
                     continue;
                 }
                 [b'/', ..] if spelling.has_patterns && begins_pattern(before) => {
-                    at += pattern_length(&rest[1..]).unwrap_or(0);
+                    let length = pattern_length(&rest[1..]);
+                    (at, unclosed) =
+                        (at + length.unwrap_or(0), unclosed + u32::from(length.is_none()));
                 }
-                [b'"' | b'\'' | b'`', ..] => at = self.string(spelling, bytes, before.len()),
+                [b'"' | b'\'' | b'`', ..] => {
+                    let after = self.string(spelling, bytes, before.len());
+                    (at, unclosed) = (after.unwrap_or(at), unclosed + u32::from(after.is_none()));
+                }
                 [b'<', ..] => {
                     let named =
                         spelling.here_document.and_then(|it| text[at - 1..].strip_prefix(it));
@@ -198,29 +221,35 @@ impl<'a> Scanner<'a> {
                 }
                 _ => {}
             }
+            if unclosed > MAX_UNCLOSED_A_LINE {
+                return None;
+            }
             end = at;
         }
         if !bytes[at..].trim_ascii().is_empty() {
             end = bytes.len();
         }
         self.within = self.within.or(here_document.map(Within::HereDocument));
-        Some(text[start..end].trim_ascii())
+        Some(
+            [end, if has_comment { bytes.len() } else { end }]
+                .map(|it| text[start..it].trim_ascii()),
+        )
     }
 
-    /// The place after the string that opens at `at`, or after the quote if none does.
-    fn string(&mut self, spelling: &Spelling, line: &[u8], at: usize) -> usize {
+    /// The place after the string that opens at `at`. `None` if nothing closes it.
+    fn string(&mut self, spelling: &Spelling, line: &[u8], at: usize) -> Option<usize> {
         let (before, rest) = line.split_at(at);
         let opens = |it: &&LongString| {
             rest.starts_with(it.open.as_bytes()) && before.ends_with(it.prefix.as_bytes())
         };
         if let Some(long) = spelling.long_strings.iter().find(opens) {
             (self.within, self.is_interpolated) = (Some(Within::String(*long)), false);
-            return self.leave(line, at + long.open.len());
+            return Some(self.leave(line, at + long.open.len()));
         }
         let is_lifetime = spelling.has_lifetimes
             && matches!(rest, [_, first, second, ..]
                 if (first.is_ascii_alphabetic() || *first == b'_') && *second != b'\'');
-        at + 1 + past(&rest[1..], &rest[..1], true).filter(|_| !is_lifetime).unwrap_or(0)
+        Some(at + 1 + if is_lifetime { 0 } else { past(&rest[1..], &rest[..1], true)? })
     }
 
     /// The place after the open comment or string, which may be the line's end.
@@ -256,6 +285,15 @@ fn past(text: &[u8], close: &[u8], has_escapes: bool) -> Option<usize> {
     let start =
         starts.find(|&at| text[at..].starts_with(close) && !(has_escapes && is_escaped(at)));
     Some(start? + close.len())
+}
+
+fn begins_line_comment(spelling: &Spelling, text: &[u8]) -> bool {
+    match text {
+        [b'/', b'/', ..] => spelling.has_braces,
+        [b'#', b'[', ..] if spelling.has_braces => false,
+        [b'#', ..] => spelling.has_hash_comments,
+        _ => false,
+    }
 }
 
 fn begins_pattern(before: &[u8]) -> bool {

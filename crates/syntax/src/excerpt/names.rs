@@ -27,15 +27,14 @@ pub fn relied_on<'a>(spelling: &Spelling, code: &'a str) -> impl Iterator<Item =
 pub fn may_declare(language: &Language, code: &str, names: &HashSet<&str>) -> bool {
     let puts_types_first =
         language.has_macros || language.has_implicit_self && language.checks_types;
-    let (mut previous, mut open, mut counted) = ("", 0, 0);
-    words(code).any(|place| {
+    let mut previous = "";
+    enclosed_words(code, 0).any(|(place, is_enclosed)| {
         let (word, last) = (&code[place.clone()], previous);
         previous = word;
         if !names.contains(word) {
             return false;
         }
         let (before, after) = (&code[..place.start], &code[place.end..]);
-        open += excess(&before[std::mem::replace(&mut counted, place.start)..]);
         let next = after.trim_ascii_start();
         let is_a_type = next.starts_with(['*', '&'])
             || next.starts_with(char::is_alphabetic) && !is_among(last, TYPES);
@@ -43,20 +42,19 @@ pub fn may_declare(language: &Language, code: &str, names: &HashSet<&str>) -> bo
             || after.starts_with('.')
             || after.starts_with("->")
             || puts_types_first && is_a_type && !is_among(last, DECLARING))
-            && (open <= 0
+            && (!is_enclosed
                 || before.ends_with("(*")
                 || next.starts_with([',', ')']) && assigns(after))
     })
 }
 
-/// The words that stand outside parentheses, given how many are `open` at the start.
-pub fn outer_words(code: &str, mut open: i32) -> impl Iterator<Item = &str> {
+/// Each word, and whether it stands in parentheses, given how many are `open` at the start.
+pub fn enclosed_words(code: &str, mut open: i32) -> impl Iterator<Item = (Range<usize>, bool)> {
     let mut counted = 0;
-    let is_outer = move |word: &Range<usize>| {
+    words(code).map(move |word| {
         open += excess(&code[std::mem::replace(&mut counted, word.start)..word.start]);
-        open <= 0
-    };
-    words(code).filter(is_outer).map(|it| &code[it])
+        (word, open > 0)
+    })
 }
 
 pub fn words(code: &str) -> impl Iterator<Item = Range<usize>> {

@@ -49,7 +49,12 @@ impl Layout<'_> {
                 false => self.indented(&self.lines[statement.start], &self.lines[at], below),
             };
             at = block.as_ref().map_or(at + 1, |it| it.end);
-            blocks.extend(block);
+            // In `last(); }` a statement and the brace cannot be parted.
+            let is_closed = |it: &Range<usize>| {
+                let (closer, first) = (&self.lines[it.end], &self.lines[it.start]);
+                closer.code.starts_with('}') && closer.depth == first.depth
+            };
+            blocks.extend(block.filter(|it| !self.spelling.has_braces || is_closed(it)));
         }
         blocks
     }
@@ -101,8 +106,8 @@ impl Layout<'_> {
             return None;
         }
         let depth = self.lines[below.start].depth;
-        let (end, closer) = self.code(below.clone()).find(|(_, it)| it.least_depth < depth)?;
-        (closer.code.starts_with('}') && closer.depth == depth).then_some(below.start..end)
+        let (end, _) = self.code(below.clone()).find(|(_, it)| it.least_depth < depth)?;
+        Some(below.start..end)
     }
 
     fn indented(&self, head: &Line, opener: &Line, below: Range<usize>) -> Option<Range<usize>> {

@@ -116,9 +116,9 @@ fn a_types_constructors_come_with_its_name_or_its_first_line() {
 
 #[test]
 fn a_script_keeps_what_tells_that_an_argument_is_needed() {
-    let text = "function wanted(cart, tax) {\n  @\n  return tax.rate\n}";
+    let text = "function tax(wanted, tax) {\n  @\n  return tax.rate\n}";
     let (excerpt, whole) = excerpt("a.js", text, &[]);
-    assert_eq!((named(&excerpt, "wanted"), excerpt.is_partial), (named(&whole, "wanted"), true));
+    assert_eq!((named(&excerpt, "tax"), excerpt.is_partial), (named(&whole, "tax"), true));
 }
 
 #[test]
@@ -128,4 +128,22 @@ fn brackets_that_do_not_pair_or_an_error_give_the_whole_outline() {
             excerpt("a.go", &format!("package p\nfunc f() {{\n\t@\n}}\n{last}"), &[]);
         assert_eq!(excerpt, whole);
     }
+}
+
+#[test]
+fn code_that_looks_like_a_comment_or_a_string_is_read() {
+    for (path, text) in [
+        ("a.jsx", "function f() {\n  @\n}\nconst a = <p>\n  https://host/{wanted(1)}\n</p>"),
+        ("a.jsx", "function f() {\n  @\n}\nconst a = <p>\n  image/*\n  {wanted(1)}\n  */\n</p>"),
+        ("a.php", "<?php\nfunction f() {\n  @\n}\n?>\nWe're\n<?php wanted(1); ?>\nDon't"),
+        ("a.rb", "def f\n  @\nend\na = %W[\n  #{wanted(1)}\n]"),
+    ] {
+        assert_eq!(uses(&excerpt(path, text, &[]).0, "wanted").len(), 1, "{text}");
+    }
+}
+
+#[test]
+fn a_line_of_marks_that_nothing_closes_is_left_to_the_parser() {
+    let text = format!("def f\n  @\nend\nwanted(%q({}))", "\\'".repeat(100));
+    assert!(!excerpt("a.rb", &text, &[]).0.is_partial);
 }

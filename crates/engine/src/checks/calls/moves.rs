@@ -27,14 +27,14 @@ impl<'a> Moves<'a> {
         Self(added)
     }
 
-    /// The types whose ancestors [`Self::keeps_whole`] needs to know.
+    /// The types whose ancestors [`Self::breaks_no_call`] needs to know.
     pub fn types<'b>(&self, all: impl Iterator<Item = &'b Altered<'b>>) -> BTreeSet<String> {
         let has_homes = |it: &&Altered| it.olds.iter().all(|old| self.homes(old).next().is_some());
         all.filter(has_homes).flat_map(Altered::containers).map(str::to_owned).collect()
     }
 
     /// Whether every old definition of the name is still inherited, or is in a type of the same name.
-    pub fn keeps_whole(&self, altered: &Altered, hierarchy: &Hierarchy) -> bool {
+    pub fn breaks_no_call(&self, altered: &Altered, hierarchy: &Hierarchy) -> bool {
         altered.olds.iter().all(|old| {
             let mut family =
                 old.definition.container.iter().flat_map(|it| hierarchy.lineage(it).types);
