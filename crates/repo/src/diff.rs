@@ -205,6 +205,10 @@ fn parse_listing(output: &[u8]) -> Option<Vec<ChangedFile>> {
         };
         let old = entry(old_mode, old_id.parse().ok()?, old_path);
         let new = entry(new_mode, new_id.parse().ok()?, path.clone());
+        // A file that takes a submodule's place, or gives way to one, is added or deleted.
+        let has_file = old.iter().chain(&new).any(|it| it.kind != EntryKind::Submodule);
+        let [old, new] =
+            [old, new].map(|side| side.filter(|it| !has_file || it.kind != EntryKind::Submodule));
         files.push(ChangedFile { path, old, new });
     }
     Some(files)

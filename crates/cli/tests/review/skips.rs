@@ -91,6 +91,17 @@ async fn a_submodule_bump_is_reported_and_not_fetched() {
 }
 
 #[tokio::test]
+async fn a_file_that_replaces_a_submodule_is_reviewed() {
+    let repo = hermit_testkit::repo::Repo::init();
+    let entry = format!("160000,{},{STATS}", "1".repeat(40));
+    repo.git(&["update-index", "--add", "--cacheinfo", &entry]);
+    repo.git(&["commit", "--message=Point at a library"]);
+    repo.branch("feature").git(&["update-index", "--force-remove", STATS]);
+    repo.write(STATS, STATS_AFTER).commit("Replace it");
+    assert_eq!(review_reporting(&repo, [defect()]).await.places(), [DEFECT_PLACE]);
+}
+
+#[tokio::test]
 async fn an_enormous_line_that_did_not_change_does_not_hide_its_file() {
     let table = format!("TABLE = '{}'\n", "x".repeat(200_000));
     let repo = edit(STATS, format!("{STATS_BEFORE}{table}"), format!("{STATS_AFTER}{table}"));
